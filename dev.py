@@ -1,0 +1,21 @@
+#!/usr/bin/env python3
+"""Developer commands. They need only Python and pip, and install the rest outside this folder.
+
+demo [FOLDER]   the main job on the example trial: trait layers, a QGIS project, a map picture, a report
+test [ARGS]     linter, type checker and every test; ARGS go to pytest alone
+qgis [ARGS]     QGIS with the plugin loaded
+process ARGS    qgis_process with the plugin enabled
+bench [JOBS]    the benchmarks, beside their peers
+docs            rewrite docs/algorithms.md from the code
+lock            pin the newest packages in requirements/
+package         dist/fieldtraits.zip
+"""
+
+import sys
+
+from devtools.commands import COMMANDS
+
+if __name__ == "__main__":
+    if len(sys.argv) < 2 or sys.argv[1] not in COMMANDS:
+        sys.exit(__doc__)
+    sys.exit(COMMANDS[sys.argv[1]](sys.argv[2:]))

@@ -1,0 +1,133 @@
+"""QGIS, the engine and the checking tools, installed on first use in a folder outside the checkout."""
+
+from __future__ import annotations
+
+import asyncio
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+HOME = Path(os.environ.get("FIELDTRAITS_DEV_HOME") or Path.home() / ".cache" / "fieldtraits-dev")
+QGIS_VERSION = os.environ.get("FIELDTRAITS_QGIS", "3.44")
+TOOLS = ("py-rattler==0.30.0", "uv==0.14.0")
+# Each checkout has its own QGIS profile, so that two checkouts never run each other's code.
+PROFILES = HOME / "checkouts" / hashlib.sha256(str(ROOT).encode()).hexdigest()[:8]
+PLUGINS = PROFILES / "profiles" / "default" / "python" / "plugins"
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def install_step(*command: object, env: dict[str, str] | None = None) -> None:
+    """Run a command whose output must stay off stdout."""
+    subprocess.run([str(part) for part in command], check=True, stdout=sys.stderr, env=env)
+
+
+@cache
+def tools() -> Path:
+    """The folder with py-rattler and uv."""
+    folder = HOME / "_".join(TOOLS).replace("==", "-")
+    if not (folder / "bin" / "uv").exists():
+        install_step(sys.executable, "-m", "pip", "install", "--quiet", "--upgrade", "--target", folder, *TOOLS)
+    return folder
+
+
+def conda_environment(name: str, *packages: str) -> Path:
+    """A conda-forge environment that holds `packages`."""
+    prefix = HOME / name
+    marker, wanted = prefix / "fieldtraits-packages.txt", " ".join(packages)
+    if not marker.exists() or marker.read_text() != wanted:
+        say(f"Installing {wanted} in {prefix}")
+        sys.path.insert(0, str(tools()))
+        import rattler
+
+        async def build() -> None:
+            system = rattler.VirtualPackage.detect()
+            records = await rattler.solve(["conda-forge"], list(packages), virtual_packages=system)
+            await rattler.install(records, prefix, show_progress=False)
+
+        asyncio.run(build())
+        marker.write_text(wanted)
+    return prefix
+
+
+@cache
+def qgis_prefix() -> Path:
+    return conda_environment(f"qgis-{QGIS_VERSION}", f"qgis={QGIS_VERSION}", "libopenblas", "pytest", "pip")
+
+
+def plugins_folder() -> Path:
+    """The folder in which this checkout appears under the name `fieldtraits`."""
+    PLUGINS.mkdir(parents=True, exist_ok=True)
+    if not (PLUGINS / "fieldtraits").is_symlink():
+        (PLUGINS / "fieldtraits").symlink_to(ROOT, target_is_directory=True)
+    return PLUGINS
+
+
+def qgis_variables(*, screen: bool = False) -> dict[str, str]:
+    """The environment variables of an activated QGIS that sees this checkout."""
+    prefix = qgis_prefix()
+    python = prefix / "share" / "qgis" / "python"
+    return {
+        "FIELDTRAITS_HOME": str(HOME / "engine"),
+        **os.environ,
+        "PATH": os.pathsep.join([str(prefix / "bin"), os.environ["PATH"], str(tools() / "bin")]),
+        "PYTHONPATH": os.pathsep.join(map(str, [python, python / "plugins", plugins_folder()])),
+        "QGIS_PREFIX_PATH": str(prefix),
+        "QGIS_CUSTOM_CONFIG_PATH": str(PROFILES),
+        "GDAL_DATA": str(prefix / "share" / "gdal"),
+        "GDAL_DRIVER_PATH": str(prefix / "lib" / "gdalplugins"),
+        "PROJ_DATA": str(prefix / "share" / "proj"),
+        **({} if screen else {"QT_QPA_PLATFORM": "offscreen"}),
+    }
+
+
+def program(name: str) -> str:
+    """The path of one of QGIS's programs."""
+    return str(qgis_prefix() / "bin" / name)
+
+
+def enable_plugin() -> None:
+    settings = PROFILES / "profiles" / "default" / "QGIS" / "QGIS3.ini"
+    if not settings.exists():
+        settings.parent.mkdir(parents=True, exist_ok=True)
+        settings.write_text("[PythonPlugins]\nfieldtraits=true\n\n[fonts]\ndownloadMissingFonts=false\n")
+
+
+def set_up_engine() -> None:
+    """Build the engine with the plugin's own `setup` algorithm, unless these pins are already installed."""
+    enable_plugin()
+    variables = qgis_variables()
+    marker = Path(variables["FIELDTRAITS_HOME"]) / "dev-requirements.txt"
+    pins = (ROOT / "requirements" / "engine.txt").read_text()
+    if not variables.get("FIELDTRAITS_PYTHON") and (not marker.exists() or marker.read_text() != pins):
+        install_step(program("qgis_process"), "run", "fieldtraits:setup", env=variables)
+        marker.write_text(pins)
+
+
+def uv(*arguments: object) -> None:
+    install_step(tools() / "bin" / "uv", "--system-certs", "--quiet", *arguments)
+
+
+@cache
+def checks_python() -> str:
+    """An interpreter with the engine's packages, the linters, and the reference implementations that tests use."""
+    folder = HOME / "checks"
+    python = folder / "bin" / "python"
+    if not python.exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        base = sys.executable if (3, 11) <= sys.version_info[:2] <= (3, 13) else program("python")
+        uv("venv", "--no-project", "--python", base, folder)
+    pins = [ROOT / "requirements" / name for name in ("engine.txt", "checks.txt")]
+    uv("pip", "sync", "--compile-bytecode", "--python", python, *pins)
+    return str(python)
+
+
+def checks_variables() -> dict[str, str]:
+    return {"FIELDTRAITS_HOME": str(HOME / "engine"), **os.environ, "PYTHONPATH": str(plugins_folder())}

@@ -1,0 +1,1 @@
+"""Rasters, point clouds, tables, plots, calibration and features. Plain Python: no QGIS here."""

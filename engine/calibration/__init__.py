@@ -1,0 +1,1 @@
+"""From a camera's files to reflectance and temperature."""

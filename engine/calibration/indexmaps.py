@@ -1,0 +1,50 @@
+"""Vegetation indices as rasters."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..messages import InputError, listing, log
+from ..rasters.identity import check_band_order, describe_bands, holds_reflectance, open_optical
+from ..rasters.indices import choose_indices, compile_formulas, parse_custom
+from ..rasters.pixels import sample
+from ..rasters.vegetation import vegetation_mask
+from ..rasters.writer import write_map
+from ..source import AnySource
+
+
+def index_maps(
+    raster: AnySource,
+    output: str | Path,
+    *,
+    indices: Sequence[str] = (),
+    formulas: str = "",
+    mask: str = "none",
+    threshold: float | None = None,
+) -> None:
+    """Write a GeoTIFF with a band per index; by default NDVI, or GLI for an RGB image.
+
+    With a mask, the indices are shown on vegetation only, and a last band `vegetation` is 1 there and 0 on soil.
+    """
+    flight = open_optical(raster)
+    log.info(f"'{flight.name}': {describe_bands(flight)}.")
+    chosen = choose_indices(flight.bands, holds_reflectance(flight), indices, formulas)
+    names = [*indices, *parse_custom(formulas)] or [name for name in ("ndvi", "gli", *chosen) if name in chosen][:1]
+    if not names:
+        raise InputError(f"No index can be computed from the bands of '{flight.name}'.")
+    check_band_order(flight, sample(flight, 16))
+    evaluate, leaves = (
+        compile_formulas(map(chosen.__getitem__, names), flight.bands),
+        vegetation_mask(flight, mask, threshold),
+    )
+
+    def compute(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
+        if leaves is None:
+            return evaluate(values)
+        green = leaves(values)
+        return np.vstack([np.where(green, evaluate(values), np.nan), np.where(valid, green, np.float32(np.nan))])
+
+    names += ["vegetation"] if leaves else []
+    write_map(flight, output, [f"vi_{name}" if name != "vegetation" else name for name in names], compute)
+    log.info(f"The map's bands are: {listing(names, None)}.")

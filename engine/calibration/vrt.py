@@ -1,0 +1,111 @@
+"""The prepared flight: a VRT that names and scales the bands of other files, and copies no pixels."""
+
+import os
+from collections.abc import Sequence
+from copy import deepcopy
+from pathlib import Path
+from xml.etree import ElementTree  # nosec B405: parses only VRTs that GDAL has just opened
+
+from rasterio.dtypes import dtype_rev, typename_fwd
+
+from ..messages import InputError
+from ..page import add
+from ..rasters.flight import Flight, Grid
+
+MARK = "FIELDTRAITS_PREPARED"
+Origin = tuple[Flight, int]
+"""A file and the number of a band in it."""
+
+
+def write_vrt(flight: Flight, origins: Sequence[Origin], path: str | Path) -> None:
+    """A VRT with the grid, bands and tags of `flight`.
+
+    It uses only simple sources with scale tags, which GDAL reads as fast as the files themselves.
+    """
+    path = Path(path).absolute()
+    if any(path == Path(source.path).absolute() for source, _ in origins):
+        raise InputError(f"'{path.name}' is an input. Choose another file for the output.")
+    root = ElementTree.Element("VRTDataset", rasterXSize=str(flight.width), rasterYSize=str(flight.height))
+    if flight.crs:
+        add(root, "SRS", flight.crs)
+    if not flight.transform.is_identity:
+        add(root, "GeoTransform", ", ".join(map(repr, flight.transform.to_gdal())))
+    _metadata(root, flight.tags() | {MARK: "yes"})
+    prepared = {name: _prepared(name) for name in {source.path for source, _ in origins}}
+
+    def add_source(parent: ElementTree.Element, source: Flight, number: int) -> None:
+        """Band 0 is the mask. A prepared flight hands on its own sources, so that VRTs never nest."""
+        earlier = prepared[source.path] if source.transform == flight.transform else None
+        own = (
+            None
+            if earlier is None
+            else earlier.find(f"VRTRasterBand[{number}]/SimpleSource" if number else "MaskBand/*/SimpleSource")
+        )
+        parent.append(element := _simple_source(source, number, flight) if own is None else deepcopy(own))
+        _point_from(element[0], Path(source.path).absolute().parent, path.parent)
+
+    for number, (band, origin) in enumerate(zip(flight.bands, origins), 1):
+        element = add(root, "VRTRasterBand", dataType=typename_fwd[dtype_rev[flight.dtype]], band=number)
+        add(element, "Description", band.label)
+        _metadata(
+            element,
+            {key: f"{value:.8g}" for key, value in (("wavelength", band.wavelength), ("fwhm", band.width)) if value},
+        )
+        if band.name == "alpha":
+            add(element, "ColorInterp", "Alpha")
+        else:
+            for tag, value in (
+                ("NoDataValue", band.nodata),
+                ("UnitType", band.unit or None),
+                ("Offset", band.offset),
+                ("Scale", band.scale),
+            ):
+                if value is not None:
+                    add(element, tag, str(value))
+        add_source(element, *origin)
+    if flight.masked:
+        add_source(add(add(root, "MaskBand"), "VRTRasterBand", dataType="Byte"), origins[0][0], 0)
+    ElementTree.indent(root)
+    ElementTree.ElementTree(root).write(path, encoding="utf-8")
+
+
+def _metadata(parent: ElementTree.Element, items: dict[str, str]) -> None:
+    element = add(parent, "Metadata")
+    for key, value in items.items():
+        add(element, "MDI", value, key=key)
+
+
+def _prepared(path: str) -> ElementTree.Element | None:
+    root = ElementTree.parse(path).getroot() if path.lower().endswith(".vrt") else None  # nosec B314
+    return root if root is not None and root.find(f"Metadata/MDI[@key='{MARK}']") is not None else None
+
+
+def _simple_source(source: Flight, number: int, grid: Grid) -> ElementTree.Element:
+    element = ElementTree.Element("SimpleSource")
+    add(
+        element,
+        "SourceFilename",
+        source.path if source.path.startswith("GTIFF_DIR:") else str(Path(source.path).absolute()),
+    )
+    add(element, "SourceBand", str(number or "mask,1"))
+    place = ~grid.transform @ source.transform
+    left, top, width, height = (
+        round(value, 5) for value in (place.c, place.f, place.a * source.width, place.e * source.height)
+    )
+    add(element, "SrcRect", xOff=0, yOff=0, xSize=source.width, ySize=source.height)
+    add(element, "DstRect", xOff=left, yOff=top, xSize=width, ySize=height)
+    return element
+
+
+def _point_from(element: ElementTree.Element, old_folder: Path, new_folder: Path) -> None:
+    """Make a file name relative where the two lie close together, so that their folder can be moved."""
+    name = element.text or ""
+    page = name[: name.index(":", 10) + 1] if name.startswith("GTIFF_DIR:") else ""
+    file = Path(
+        os.path.normpath(old_folder / name[len(page) :] if element.get("relativeToVRT") == "1" else name[len(page) :])
+    )
+    near = any(
+        file.is_relative_to(folder) and len(folder.parts) > 2 for folder in [new_folder, *new_folder.parents][:3]
+    )
+    element.text = page + (Path(os.path.relpath(file, new_folder)).as_posix() if near else str(file))
+    element.set("relativeToVRT", str(int(near)))

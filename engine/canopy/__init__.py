@@ -1,0 +1,1 @@
+"""Canopy reflectance from physics: PROSPECT-D and 4SAIL."""

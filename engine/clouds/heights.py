@@ -1,0 +1,72 @@
+"""A cloud's points as heights above the ground."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import TypedDict
+
+import numpy as np
+
+from ..kernel import kernel
+from ..rasters.pixels import pixel_reader
+from ..rasters.sampler import Sampler, interpolate
+from ..source import AnySource
+from .cloud import COLUMN, ROW, Cloud, Z, grid_over, unpacked
+from .datum import open_heights, terrain_offset
+from .files import CloudFiles
+from .terrain import Terrain, find_terrain
+
+MARGIN = 10.0  # m of ground around the plots that helps to find the terrain
+
+
+class GroundOptions(TypedDict, total=False):
+    terrain: AnySource | None
+    terrain_offset: str
+    relief: str
+    ground: str
+    height_unit: str
+
+
+@kernel("void(f4[:,::1], f4[:,::1])")
+def _subtract(points: np.ndarray, terrain: np.ndarray) -> None:
+    for i in range(len(points)):
+        points[i, Z] -= interpolate(terrain, points[i, COLUMN], points[i, ROW])
+
+
+@dataclass(frozen=True)
+class Heights:
+    cloud: Cloud
+    terrain: Terrain
+
+    def chunks(self) -> Iterator[np.ndarray]:
+        """The points, with z as the height above the terrain; NaN where there is none."""
+        for points in self.cloud.chunks():
+            _subtract(points, self.terrain.heights)
+            yield points
+
+
+@contextmanager
+def above_ground(
+    files: CloudFiles, cell: float, bounds: np.ndarray | None, max_height: float, options: GroundOptions
+) -> Iterator[Heights]:
+    """The cloud within reach of `bounds`, over the given terrain model or else over its own ground."""
+    source, unit = options.get("terrain"), options.get("height_unit", "auto")
+    model = None if source is None else open_heights(source, unit)
+    grid = grid_over(files, cell, bounds, MARGIN if model is None else 2)
+    with unpacked(files, grid, cell, unit) as cloud:
+        if model is None:
+            yield Heights(cloud, find_terrain(cloud, options.get("relief", "flat"), options.get("ground", "auto")))
+            return
+        ground, covered = np.empty((grid.height, grid.width), np.float32), np.zeros((grid.height, grid.width), bool)
+        with pixel_reader(model) as reader:
+            for rows in np.array_split(np.arange(grid.height), ground.size // 1_000_000 + 1):
+                x, y = grid.transform @ np.meshgrid(np.arange(grid.width) + 0.5, rows + 0.5)
+                ground[rows] = Sampler(reader).at((x.ravel(), y.ravel()), grid.crs).reshape(x.shape)
+        heights, step = Heights(cloud, Terrain(ground, np.isfinite(ground), covered)), sum(cloud.sizes) // 100_000 + 1
+        sample, done = [], 0
+        for points in heights.chunks():
+            covered[points[:, ROW].astype(int), points[:, COLUMN].astype(int)] = True
+            sample.append(points[-done % step :: step, Z].copy())
+            done += len(points)
+        offset = terrain_offset(np.concatenate(sample), model.name, options.get("terrain_offset", "check"), max_height)
+        yield Heights(cloud, replace(heights.terrain, heights=ground + np.float32(offset)))

@@ -1,0 +1,127 @@
+"""The ground under a point cloud: from its ground class where it has one, else by cloth simulation."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..kernel import kernel
+from ..messages import InputError, log
+from ..rasters.sampler import interpolate
+from .cloud import COLUMN, MARK, ROW, Cloud, Z
+from .membrane import press_cloth, span_gaps
+
+CURVATURES = {"flat": 0.01, "rolling": 0.05, "steep": 0.3}  # 1/m
+NEAR_CLOTH, NEAR_GROUND = 0.15, 0.07  # m
+ROUGHEST_SOIL = 0.06  # The median step, in m, between the lowest points of neighbouring cells.
+NO_GROUND = "A closed canopy hides the ground. Give a terrain model (TERRAIN) made from a flight over bare soil."
+
+
+@dataclass(frozen=True)
+class Terrain:
+    heights: np.ndarray
+    seen: np.ndarray
+    """The cells in which the ground itself was hit."""
+    covered: np.ndarray
+    """The cells that hold any point."""
+
+
+@kernel("void(f4[:,::1], f4[:,::1], f4[:,::1])")
+def _lowest(points: np.ndarray, of_all: np.ndarray, of_ground: np.ndarray) -> None:
+    for i in range(len(points)):
+        row, column, z = int(points[i, ROW]), int(points[i, COLUMN]), points[i, Z]
+        if not z >= of_all[row, column]:
+            of_all[row, column] = z
+        if points[i, MARK] != int(points[i, MARK]) and not z >= of_ground[row, column]:
+            of_ground[row, column] = z
+
+
+@kernel("f4[:,::1](f4[:,::1], i8)")
+def _without_strays(lowest: np.ndarray, reach: int) -> np.ndarray:
+    """Drop each lowest point that fewer than five others near it bear out: one stray would pin the cloth down."""
+    height, width = lowest.shape
+    kept = np.full_like(lowest, np.nan)
+    for y in range(height):
+        for x in range(width):
+            agreeing = 0
+            for step in range(2 * reach + 1 if lowest[y, x] == lowest[y, x] else 0):
+                row = y + (step + 1) // 2 * (1 if step % 2 else -1)
+                for column in range(max(x - reach, 0), min(x + reach + 1, width) if 0 <= row < height else 0):
+                    agreeing += abs(lowest[row, column] - lowest[y, x]) < 0.1
+                if agreeing > 5:
+                    kept[y, x] = lowest[y, x]
+                    break
+    return kept
+
+
+@kernel("void(f4[:,::1], f4[:,::1], b1, f4[:,:,::1])")
+def _residuals(points: np.ndarray, terrain: np.ndarray, classed: bool, totals: np.ndarray) -> None:
+    for i in range(len(points)):
+        row, column = int(points[i, ROW]), int(points[i, COLUMN])
+        if points[i, MARK] != int(points[i, MARK]) if classed else points[i, Z] < terrain[row, column] + 0.4:
+            above = points[i, Z] - interpolate(terrain, points[i, COLUMN], points[i, ROW])
+            if classed or abs(above) < NEAR_GROUND:
+                totals[0, row, column] += above
+                totals[1, row, column] += 1
+
+
+def _plane(heights: np.ndarray) -> np.ndarray:
+    """The least-squares plane through a grid's values."""
+    rows, columns = (axis[:: 1 + len(axis) // 50_000] for axis in np.nonzero(np.isfinite(heights)))
+    design = np.column_stack([rows - rows.mean(), columns - columns.mean(), np.ones(len(rows))])
+    down, across, level = np.linalg.lstsq(design, heights[rows, columns].astype(float), rcond=None)[0]
+    by_row, by_column = (
+        level + down * (np.arange(len(heights)) - rows.mean()),
+        across * (np.arange(heights.shape[1]) - columns.mean()),
+    )
+    return by_row.astype(np.float32)[:, None] + by_column.astype(np.float32)
+
+
+def _through(ground: np.ndarray) -> np.ndarray:
+    """A surface through the ground cells. The slope is taken out first, so that it carries on to the edges."""
+    plane = _plane(ground)
+    return span_gaps(ground - plane) + plane
+
+
+def _ground_by_cloth(lowest: np.ndarray, cloud: Cloud, relief: str) -> np.ndarray:
+    lowest = ground = _without_strays(lowest, max(3, round(1.5 / cloud.cell)))
+    if np.isfinite(lowest).sum() < 10:
+        raise InputError(f"'{cloud.files.name}' is too sparse to find the ground in cells of {cloud.cell:g} m.")
+    for _ in range(2):  # The first plane is tilted by the crop; the second is the ground's own.
+        level = lowest - _plane(ground)
+        ground = np.where(level < press_cloth(level, cloud.cell, CURVATURES[relief]) + NEAR_CLOTH, lowest, np.nan)
+    for _ in range(6):  # A stiff cloth misses the top of a rise, so the ground is followed up from its foot.
+        joining = np.isnan(ground) & (lowest < _through(ground) + NEAR_GROUND / 2)
+        ground = np.where(joining, lowest, ground)
+        if joining.sum() < 0.002 * np.isfinite(ground).sum():
+            break
+    steps = np.abs(np.diff(level, axis=1))[np.isfinite(ground[:, 1:]) & np.isfinite(level[:, :-1])]
+    if len(steps) and np.median(steps) > ROUGHEST_SOIL:
+        raise InputError(f"The lowest points of '{cloud.files.name}' are too rough to be soil. {NO_GROUND}")
+    return ground
+
+
+def find_terrain(cloud: Cloud, relief: str = "flat", ground: str = "auto") -> Terrain:
+    """`ground` 'cloth' ignores the file's classes."""
+    lowest, classed = np.full((2, cloud.grid.height, cloud.grid.width), np.nan, np.float32)
+    for points in cloud.chunks():
+        _lowest(points, lowest, classed)
+    has_class = ground == "auto" and np.isfinite(classed).sum() >= 10
+    log.info("The ground is the file's own ground class." if has_class else "The ground is found by cloth simulation.")
+    heights = _through(classed if has_class else _ground_by_cloth(lowest, cloud, relief))
+    for _ in range(
+        1 if has_class else 2
+    ):  # From the lowest points, which lie low by their noise, to the middle of the ground's.
+        totals = np.zeros((2, *heights.shape), np.float32)
+        for points in cloud.chunks():
+            _residuals(points, heights, has_class, totals)
+        with np.errstate(invalid="ignore"):
+            heights = _through(heights + totals[0] / totals[1])
+    return Terrain(heights, totals[1] > 0, np.isfinite(lowest))
+
+
+def near(cells: np.ndarray, reach: int) -> np.ndarray:
+    """The cells within a square of `reach` cells of a true one."""
+    for _ in range(2):
+        sums = np.cumsum(np.pad(cells, [(reach + 1, reach), (0, 0)]), axis=0, dtype=np.int32)
+        cells = (sums[2 * reach + 1 :] > sums[: len(cells)]).T
+    return cells

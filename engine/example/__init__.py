@@ -1,0 +1,1 @@
+"""A simulated maize trial with known truth."""

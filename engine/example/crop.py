@@ -1,0 +1,92 @@
+"""The example's design, weather and crop: the truth that its sensors then look at."""
+
+import datetime as dt
+from dataclasses import dataclass
+
+import numpy as np
+
+SOWN, SEASON_DAYS = dt.date(2024, 5, 2), 135
+NITROGEN_RATES = (0, 100, 200)  # kg/ha
+# Thermal time (base 10 °C) at which an average hybrid reaches each BBCH stage.
+STAGES = {
+    0: 0,
+    9: 60,
+    12: 110,
+    16: 290,
+    19: 420,
+    32: 470,
+    39: 680,
+    51: 700,
+    59: 780,
+    61: 790,
+    69: 880,
+    71: 900,
+    79: 1120,
+    83: 1180,
+    89: 1500,
+}
+MAIZE_CODES = (0, 9, *range(10, 20), *range(30, 40), 51, 53, 55, 59, 61, 63, 65, 67, 69, 71, 73, 75, 79, 83, 85, 87, 89)
+
+
+@dataclass(frozen=True)
+class Weather:
+    days: list[dt.date]
+    lowest: np.ndarray
+    highest: np.ndarray
+
+    @classmethod
+    def simulate(cls, rng: np.random.Generator) -> "Weather":
+        day = np.arange(SEASON_DAYS + 1)
+        mean = (
+            14
+            + 10 * np.sin(np.pi * (day + 8) / 175)
+            + np.convolve(rng.normal(0, 3.5, len(day)), np.ones(3) / 3, "same")
+        )
+        swing = rng.uniform(4, 7, len(day))
+        return cls([SOWN + dt.timedelta(int(n)) for n in day], (mean - swing).round(1), (mean + swing).round(1))
+
+    def thermal_time(self, day: dt.date) -> float:
+        return float(np.maximum((self.lowest + self.highest) / 2 - 10, 0)[: (day - SOWN).days + 1].sum())
+
+
+class Crop:
+    """A split-plot trial: each range has one nitrogen rate, and holds every hybrid once. Plots run range by range."""
+
+    def __init__(self, genotypes: int, replicates: int, rng: np.random.Generator) -> None:
+        self.rows, self.ranges = genotypes, len(NITROGEN_RATES) * replicates
+        self.range, self.row = np.divmod(np.arange(self.ranges * self.rows), self.rows)
+        self.replicate = self.range // len(NITROGEN_RATES)
+        self.genotype = np.concatenate([rng.permutation(genotypes) for _ in range(self.ranges)])
+        self.nitrogen = np.concatenate([rng.permutation(NITROGEN_RATES) for _ in range(replicates)])[self.range]
+        self.ids = [str((r + 1) * (100 if genotypes < 100 else 1000) + c + 1) for r, c in zip(self.range, self.row)]
+
+        def inherited(spread: float) -> np.ndarray:
+            return rng.normal(0, spread, genotypes)[self.genotype] + rng.normal(0, spread / 3, len(self.row))
+
+        self.trend = 0.08 * np.sin(2.6 * self.range / self.ranges + 0.6) * np.cos(3.4 * self.row / self.rows - 0.7)
+        self.fed = 1 - np.exp(-(self.nitrogen + 70) / 110)
+        self.vigour = (0.5 + 0.55 * self.fed) * (1 + inherited(0.1) + self.trend)
+        self.pace = 1 + inherited(0.05) - 0.12 * (1 - self.fed)  # Hunger delays development.
+        self.greenness, self.stature, self.leaf_angle = (
+            1 + inherited(0.06),
+            1 + inherited(0.06),
+            -0.35 + inherited(0.08),
+        )
+        self.dry_matter_yield = 21 * self.vigour * self.stature**0.5 * (1 + inherited(0.03))
+
+    def state(self, thermal_time: float) -> dict[str, np.ndarray]:
+        """Each plot's true traits at a time of the season."""
+        age = thermal_time * self.pace
+        grown, aged = 1 / (1 + np.exp(-(age - 430) / 105)), 1 / (1 + np.exp(-(age - 1380 - 150 * self.fed) / 130))
+        nitrogen = (4.3 - 1.5 * np.minimum(age / 1100, 1.3)) * (0.45 + 0.6 * self.fed) * self.greenness
+        stage = np.interp(age, list(STAGES.values()), list(STAGES))
+        return {
+            "lai": 4.9 * self.vigour * grown * (1 - aged),
+            "lnc": nitrogen,
+            "chlorophyll": nitrogen * (13 + 7 * np.minimum(age / 900, 1)) * (1 - 0.6 * aged),
+            "brown": 0.7 * aged,
+            "height": 2.7 * self.stature * self.vigour**0.4 / (1 + np.exp(-(age - 500) / 110)),
+            "biomass": self.dry_matter_yield / (1 + np.exp(-(age - 820) / 190)),
+            "bbch": np.array(MAIZE_CODES)[np.searchsorted(MAIZE_CODES, stage, "right") - 1],
+            "canopy_temperature": 29.5 - 3.5 * self.vigour + 2 * aged,
+        }

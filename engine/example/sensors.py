@@ -1,0 +1,163 @@
+"""The example's flights, each written as such a sensor's files usually are."""
+
+import datetime as dt
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import laspy
+import numpy as np
+import pyproj
+import rasterio
+from rasterio.enums import ColorInterp
+
+from ..rasters.bands import name_by_wavelength, parse_bands, sensor_bands
+from ..rasters.flight import Grid
+from .scene import CRS, PANELS, Scene, View
+
+CAMERA = "rededge_mx"
+SIMULATED = {"FIELDTRAITS_SIMULATED": "yes"}
+
+
+@dataclass(frozen=True)
+class Outing:
+    """One day in the field."""
+
+    scene: Scene
+    day: dt.date
+    state: dict[str, np.ndarray]
+    folder: Path
+    seed: int
+
+    def rng(self, stream: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, self.day.toordinal(), stream])
+
+    def image(self, pixel: float, rng: np.random.Generator) -> tuple[Grid, View, np.ndarray, np.ndarray]:
+        grid, x, y = self.scene.grid(pixel, rng)
+        return grid, View(self.scene, x, y, self.state["lai"]), x, y
+
+    def path(self, name: str, folder: str = "flights") -> Path:
+        (self.folder / folder).mkdir(exist_ok=True)
+        return self.folder / folder / f"{self.day}_{name}"
+
+
+def write_tiff(path: Path, grid: Grid, values: np.ndarray, names: list[str], sensor: str = "", **options: Any) -> None:
+    place = {"crs": CRS, "transform": grid.transform, "width": grid.width, "height": grid.height, "count": len(values)}
+    with rasterio.open(
+        path, "w", "GTiff", dtype=values.dtype, tiled=True, compress="deflate", zlevel=1, **place, **options
+    ) as out:
+        out.update_tags(**SIMULATED, **({"FIELDTRAITS_SENSOR": sensor} if sensor else {}))
+        if names:
+            out.descriptions = tuple(names)
+        if options.get("photometric") == "rgb":
+            out.colorinterp = [ColorInterp.red, ColorInterp.green, ColorInterp.blue, ColorInterp.alpha]
+        out.write(values.reshape(-1, grid.height, grid.width))
+
+
+def _camera_view(outing: Outing) -> tuple[Grid, View, np.ndarray]:
+    rng = outing.rng(0)
+    grid, view, _, _ = outing.image(0.06, rng)
+    values = view.reflectance(outing.state, sensor_bands(CAMERA))
+    return grid, view, values * (1 + 0.015 * rng.standard_normal(values.shape, np.float32))
+
+
+def multispectral(outing: Outing) -> None:
+    grid, view, values = _camera_view(outing)
+    names = [band.label for band in sensor_bands(CAMERA)]
+    write_tiff(
+        outing.path("multispectral.tif"),
+        grid,
+        np.where(view.flown, values, np.float32(-10000)),
+        names,
+        CAMERA,
+        nodata=-10000,
+    )
+
+
+def raw(outing: Outing) -> None:
+    """The multispectral flight before calibration: each band has its own gain and dark level, which change daily."""
+    grid, view, values = _camera_view(outing)
+    rng = outing.rng(1)
+    counts = values * rng.uniform(55_000, 80_000, (5, 1)) + rng.uniform(2500, 5000, (5, 1))
+    names = [band.name for band in sensor_bands(CAMERA)]
+    write_tiff(
+        outing.path("counts.tif", "raw"), grid, (view.flown * counts.round()).astype(np.uint16), names, CAMERA, nodata=0
+    )
+
+
+def rgb(outing: Outing) -> None:
+    rng = outing.rng(2)
+    grid, view, _, _ = outing.image(0.04, rng)
+    values = view.reflectance(outing.state, parse_bands("615/70, 540/80, 465/70"))
+    counts = 255 * np.sqrt(values * np.float32(rng.uniform(1.9, 2.3))) + 1.5 * rng.standard_normal(
+        values.shape, np.float32
+    )
+    picture = np.vstack([counts.clip(0, 255), np.full(len(view.flown), 255, np.float32)]) * view.flown
+    write_tiff(outing.path("rgb.tif"), grid, picture.astype(np.uint8), [], photometric="rgb")
+
+
+def thermal(outing: Outing) -> None:
+    """In centikelvin. Bare soil is 38 °C."""
+    rng = outing.rng(3)
+    grid, view, _, _ = outing.image(0.15, rng)
+    shade = np.minimum(1.6 * view.cover(outing.state), 1)
+    celsius = shade * outing.state["canopy_temperature"][view.plot] + (1 - shade) * (38 + view.grain)
+    celsius = np.where(view.panel < 0, celsius, np.array([heat for _, heat in PANELS.values()])[view.panel])
+    stored = view.flown * ((celsius + rng.normal(0, 0.15, len(shade)) + 273.15) * 100).round()
+    write_tiff(outing.path("thermal.tif"), grid, stored[None].astype(np.uint16), ["thermal"], nodata=0)
+
+
+def hyperspectral(outing: Outing) -> None:
+    rng, bands = outing.rng(4), name_by_wavelength(parse_bands("402:998:4"))
+    grid, view, _, _ = outing.image(0.25, rng)
+    values = view.reflectance(outing.state, bands)
+    stored = view.flown * ((values + 0.003 * rng.standard_normal(values.shape, np.float32)) * 10_000).clip(1, None)
+    path = outing.path("hyperspectral.tif")
+    write_tiff(path, grid, stored.round().astype(np.uint16), [band.label for band in bands], nodata=0)
+    with rasterio.open(path, "r+") as out:
+        out.scales = (1e-4,) * len(bands)
+
+
+def surface(outing: Outing) -> None:
+    rng = outing.rng(5)
+    grid, view, x, y = outing.image(0.08, rng)
+    crop = (view.density > 0.3) * outing.state["height"][view.plot]
+    heights = outing.scene.ground(x, y) + crop + rng.normal(0, 0.01, len(x))
+    write_tiff(
+        outing.path("surface.tif"),
+        grid,
+        np.where(view.flown, heights, -9999)[None].astype(np.float32),
+        ["surface"],
+        nodata=-9999,
+    )
+
+
+def bare_soil(outing: Outing) -> None:
+    grid, _, x, y = outing.image(0.2, outing.rng(6))
+    write_tiff(outing.folder / "terrain.tif", grid, outing.scene.ground(x, y)[None].astype(np.float32), ["terrain"])
+
+
+def lidar(outing: Outing) -> None:
+    """Unclassified, with 150 returns per m², 1.5 cm of ranging noise and a few stray points far above."""
+    rng, (left, bottom, right, top) = outing.rng(7), outing.scene.field.bounds
+    total = int(150 * (right - left) * (top - bottom))
+    x, y = rng.uniform(left, right, total), np.sort(rng.uniform(bottom, top, total))
+    view = View(outing.scene, x, y, outing.state["lai"])
+    leaf = rng.random(total) < view.cover(outing.state)
+    heights = leaf * outing.state["height"][view.plot] * (1 - rng.exponential(0.15, total).clip(0, 0.9))
+    heights += rng.normal(0, 0.015, total) + (rng.random(total) < 1e-4) * rng.uniform(10, 60, total)
+    header = laspy.LasHeader(version="1.4", point_format=6)
+    header.add_crs(pyproj.CRS(CRS))
+    header.offsets, header.scales, header.system_identifier = [left, bottom, 0], [0.001] * 3, "FieldTraits simulation"
+    cloud = laspy.LasData(header)
+    cloud.x, cloud.y, cloud.z = (axis[view.flown] for axis in (x, y, outing.scene.ground(x, y) + heights))
+    brightness = np.where(leaf, 90 + outing.state["chlorophyll"][view.plot], 60) + rng.normal(0, 8, total)
+    cloud.intensity = brightness[view.flown].astype(np.uint16)
+    cloud.return_number = cloud.number_of_returns = np.ones(len(cloud.x), np.uint8)
+    cloud.write(outing.path("lidar.laz"))
+
+
+SENSORS: dict[str, Callable[[Outing], None]] = {
+    write.__name__: write for write in (multispectral, raw, rgb, thermal, hyperspectral, surface, lidar)
+}

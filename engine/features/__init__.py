@@ -1,0 +1,1 @@
+"""Measurements of each plot on each flight."""

@@ -1,0 +1,120 @@
+"""The shape of each plot's vegetation, in ground metres."""
+
+from typing import Unpack
+
+import numpy as np
+import shapely
+
+from ..messages import InputError
+from ..plots.outlines import PlotOptions, checked_plots
+from ..rasters.flight import Flight
+from ..rasters.identity import open_optical
+from ..rasters.reader import Pixels
+from ..rasters.runs import paint
+from ..rasters.vegetation import VegetationMask
+from ..source import AnySource
+from ..table import Table
+from .family import Family, describe_mask, measure_flight, plot_mask
+from .morphology import crossings, hull, inscribed_radius, piece_sizes, runs_of, runs_within, second_moments
+
+MEASURES = (
+    *("area", "cover", "perimeter", "hull_area", "hull_perimeter", "length", "breadth", "elongation", "major_axis"),
+    *("minor_axis", "eccentricity", "equivalent_diameter", "feret_diameter", "solidity", "convexity", "rectangularity"),
+    *("circularity", "roundness", "sphericity", "perimeter_per_area", "pieces", "largest_piece", "holes", "hu1", "hu2"),
+)
+_ZERO_WHEN_BARE = ("area", "cover", "perimeter", "hull_area", "hull_perimeter", "equivalent_diameter", "pieces")
+
+
+def describe_shape(image: np.ndarray, to_metres: np.ndarray, plot_pixels: int) -> dict[str, float]:
+    """The measures of the ones in an image with a rim of zeros. Those that scikit-image has follow its definitions."""
+    runs = runs_of(image, 1)
+    if not len(runs):
+        return dict.fromkeys(_ZERO_WHEN_BARE, 0.0)
+    (a, b), (c, d) = to_metres
+    pixel, pieces = abs(a * d - b * c), piece_sizes(runs, 1)
+    area, holes = pieces.sum() * pixel, piece_sizes(runs_of(image, 0), 0)[1:].sum() * pixel
+
+    # Crofton's formula. Each direction stands for the angles around it, which differ where pixels are not square.
+    steps = np.array([(1, 0), (1, 1), (0, 1), (-1, 1)]) @ to_metres.T @ (1, 1j)
+    turns = np.abs(np.angle(np.append(steps[1:], -steps[0]) / steps))
+    perimeter = (crossings(image) * pixel / np.abs(steps)) @ (turns + turns[[3, 0, 1, 2]]) / 2
+
+    outline = hull(runs)
+    filled = runs_within(outline)
+    hull_area = (filled[:, 2] - filled[:, 1]).sum() * pixel
+    tips = hull(filled[filled[:, 2] > filled[:, 1]]) @ to_metres.T @ (1, 1j)
+    feret, corners = np.abs(tips[:, None] - tips).max(), outline @ to_metres.T @ (1, 1j)
+    sides = np.append(corners[1:], corners[0]) - corners
+    turned = (
+        corners / (sides / np.abs(sides).clip(1e-30))[sides != 0, None]
+    )  # The smallest rectangle lies along a side.
+    extents = np.array([np.ptp(turned.real, axis=1), np.ptp(turned.imag, axis=1)])
+    breadth, length = sorted(extents[:, extents.prod(axis=0).argmin()])
+    enclosing = shapely.minimum_bounding_radius(shapely.linestrings(corners.real, corners.imag))
+
+    xx, xy, yy = second_moments(runs)
+    (xx, xy), (_, yy) = to_metres @ [[xx, xy], [xy, yy]] @ to_metres.T
+    unevenness = np.hypot(xx - yy, 2 * xy)
+    major, minor = (xx + yy + unevenness) / 2, max(xx + yy - unevenness, 0) / 2
+    return {
+        "area": area,
+        "cover": pieces.sum() / plot_pixels,
+        "perimeter": perimeter,
+        "hull_area": hull_area,
+        "hull_perimeter": np.abs(sides).sum(),
+        "length": length,
+        "breadth": breadth,
+        "elongation": length / breadth,
+        "major_axis": 4 * major**0.5,
+        "minor_axis": 4 * minor**0.5,
+        "eccentricity": (1 - minor / major) ** 0.5 if major > 0 else 0.0,
+        "equivalent_diameter": (4 * area / np.pi) ** 0.5,
+        "feret_diameter": feret,
+        "solidity": area / hull_area,
+        "convexity": np.abs(sides).sum() / perimeter,
+        "rectangularity": area / (length * breadth),
+        "circularity": 4 * np.pi * area / perimeter**2,
+        "roundness": 4 * area / (np.pi * feret**2),
+        "sphericity": min(inscribed_radius(image, runs, abs(steps[0]), abs(steps[2])) / enclosing, 1),
+        "perimeter_per_area": perimeter / area,
+        "pieces": len(pieces) / (plot_pixels * pixel),
+        "largest_piece": pieces.max() / pieces.sum(),
+        "holes": holes / (area + holes),
+        "hu1": (xx + yy) / area,
+        "hu2": (unevenness / area) ** 2,
+    }
+
+
+class Shape(Family):
+    kind = "shape"
+    bytes_per_pixel = 4
+
+    def __init__(self, flight: Flight, mask: VegetationMask | None) -> None:
+        if mask is None:
+            raise InputError("Shape features need a vegetation mask.")
+        self.mask, self.to_metres = mask, flight.pixel_to_metres
+        self.names, self.settings = [f"shape_{name}" for name in MEASURES], {"mask": describe_mask(mask)}
+
+    def reduce(self, pixels: Pixels) -> list[tuple[tuple[np.ndarray, np.ndarray], int]]:
+        counts = [int(np.count_nonzero(valid)) for valid in np.split(pixels.valid, pixels.starts[1:-1])]
+        return list(zip(pixels.split_with_runs(pixels.leaves(self.mask).view(np.uint8)[None]), counts))
+
+    def finish(self, pieces: list[tuple[tuple[np.ndarray, np.ndarray], int]]) -> np.ndarray:
+        parts, counts = zip(*pieces)
+        found = describe_shape(paint(list(parts), 0, rim=1)[0], self.to_metres, sum(counts))
+        return np.array([found.get(name, np.nan) for name in MEASURES])
+
+
+def shape_features(
+    raster: AnySource,
+    plots: Table,
+    *,
+    mask: str = "auto",
+    threshold: float | None = None,
+    **options: Unpack[PlotOptions],
+) -> Table:
+    """25 measures of each plot's whole vegetation mask. A bare plot has an area of 0, and no ratios."""
+    flight, checked = open_optical(raster), checked_plots(plots, **options)
+    return measure_flight(
+        flight, checked, [Shape(flight, plot_mask(flight, checked, mask, threshold))], options.get("date")
+    )

@@ -1,0 +1,19 @@
+"""The check that set-up ends with."""
+
+import importlib
+import pkgutil
+import platform
+from importlib.metadata import version
+
+from .. import engine, models
+from .messages import progress
+
+
+def check_engine() -> str:
+    """Import every module, which compiles and caches every kernel, and describe the installation."""
+    names = [m.name for p in (engine, models) for m in pkgutil.walk_packages(p.__path__, f"{p.__name__}.")]
+    for done, name in enumerate(names):
+        progress(done / len(names))
+        importlib.import_module(name)
+    packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", "rasterio", "scikit-learn"))
+    return f"Python {platform.python_version()}, {packages}"

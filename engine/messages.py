@@ -1,0 +1,43 @@
+"""How the engine talks to its user: errors, log lines and progress, all through `logging`."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger("fieldtraits")
+PROGRESS = logging.DEBUG + 1
+_spans = [(0.0, 1.0)]
+
+
+class InputError(Exception):
+    """The user's input cannot be used. The message names the cause and the remedy."""
+
+
+def progress(fraction: float) -> None:
+    """Report how much of the current stage is done, from 0 to 1."""
+    start, length = _spans[-1]
+    log.log(PROGRESS, start + length * fraction)
+
+
+@contextmanager
+def stage(start: float, end: float) -> Iterator[None]:
+    """Make the progress reported inside fill only this part of the bar."""
+    outer_start, outer_length = _spans[-1]
+    _spans.append((outer_start + outer_length * start, outer_length * (end - start)))
+    try:
+        yield
+    finally:
+        _spans.pop()
+
+
+def listing(items: Iterable[object], limit: int | None = 10) -> str:
+    """'a, b, c and 4 more'."""
+    names = [str(item) for item in items]
+    if limit is None or len(names) <= limit:
+        return ", ".join(names)
+    return f"{', '.join(names[:limit])} and {len(names) - limit} more"
+
+
+def count(number: int, noun: str) -> str:
+    """'1 plot', '1,248 plots'."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,1 @@
+"""Plot outlines: laying them out, aligning them and cutting flights by them."""

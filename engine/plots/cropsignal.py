@@ -1,0 +1,93 @@
+"""A small image that is high on the crop and low on soil, from colour or from height."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from rasterio import Affine
+from rasterio.windows import Window, subdivide
+from scipy.ndimage import uniform_filter
+
+from ..kernel import in_threads
+from ..messages import InputError, log, progress
+from ..rasters.flight import Flight, read_header
+from ..rasters.identity import open_optical, open_single_band, with_alpha
+from ..rasters.pixels import pixel_reader
+from ..rasters.reader import chunk_shape
+from ..rasters.vegetation import vegetation_mask
+from ..source import AnySource
+
+STEP = 0.04  # m
+MAX_CELLS = 30_000_000
+
+
+@dataclass(frozen=True)
+class Signal:
+    image: np.ndarray
+    """float32, NaN where there is no data."""
+    to_pixels: Affine
+    """From the flight's coordinates."""
+
+
+def open_guide(source: AnySource) -> Flight:
+    """An orthomosaic, or one band in which the crop is high: a surface model, an index map or a mask."""
+    bands = [band for band in with_alpha(read_header(source)).bands if band.name != "alpha"]
+    if bands[0].name == "thermal":
+        raise InputError("Plots are aligned to vegetation or to height, not to a thermal image.")
+    return open_single_band(source, "a height model") if len(bands) == 1 else open_optical(source)
+
+
+def crop_signal(flight: Flight, window: Window, plot_size: float) -> Signal:
+    """The signal over a window, with the lie of the land and the broad changes of vigour taken out."""
+    mask = vegetation_mask(flight, "auto") if flight.bands[0].known else None
+    log.info(
+        f"The crop is found by {mask.description.split()[0] if mask else 'the values, as heights'} in '{flight.name}'."
+    )
+    every = max(1, int(STEP / flight.pixel_size), int(np.ceil((window.width * window.height / MAX_CELLS) ** 0.5)))
+    first_row, first_column = window.row_off // every, window.col_off // every
+    shape = (
+        (window.row_off + window.height) // every + 1 - first_row,
+        (window.col_off + window.width) // every + 1 - first_column,
+    )
+    image = np.full(shape, np.nan, np.float32)
+    chunks = [c for c in subdivide(Window(0, 0, flight.width, flight.height), *chunk_shape(flight)) if _meet(c, window)]
+
+    def read(chunk: Window) -> None:
+        part = chunk.intersection(window)
+        values = reader.whole(part)[0].reshape(-1, part.height, part.width)[
+            :, -part.row_off % every :: every, -part.col_off % every :: every
+        ]
+        row, column = -(-part.row_off // every) - first_row, -(-part.col_off // every) - first_column
+        signal = (
+            mask.index(values.reshape(len(values), values[0].size)).reshape(values[0].shape).clip(-1, 2)
+            if mask
+            else values[0]
+        )
+        image[row : row + len(signal), column : column + signal.shape[1]] = signal
+
+    with pixel_reader(flight) as reader:
+        for done, _ in enumerate(in_threads(read, chunks), 1):
+            progress(0.6 * done / len(chunks))
+    known = np.isfinite(image)
+    if not known.any():
+        raise InputError(f"The plots lie outside '{flight.name}', or where it has no data.")
+    if mask is None:
+        size, level = (
+            max(3, round(2 * plot_size / (every * flight.pixel_size))),
+            np.where(known, image - np.median(image[known][::7]), 0),
+        )
+        image = np.where(
+            known,
+            level - uniform_filter(level, size) / np.maximum(uniform_filter(known.astype(np.float32), size), 1e-3),
+            np.nan,
+        )
+    low, high = np.percentile(image[known][::7], (1, 99))
+    centring = (
+        Affine.translation(0.5 - first_column, 0.5 - first_row)
+        @ Affine.scale(1 / every)
+        @ Affine.translation(-0.5, -0.5)
+    )
+    return Signal(image.clip(low, high).astype(np.float32), centring @ ~flight.transform)
+
+
+def _meet(first: Window, second: Window) -> bool:
+    return all(a[0] < b[1] and b[0] < a[1] for a, b in zip(first.toranges(), second.toranges()))

@@ -1,0 +1,96 @@
+"""A user's plot layer, checked and made ready for measuring."""
+
+from dataclasses import dataclass
+from typing import TypedDict
+
+import numpy as np
+import shapely
+
+from ..ground import local_system_of, reproject
+from ..messages import InputError, count, listing, log
+from ..table import Table, objects, refuse_duplicates
+
+MAX_PLOTS = 500_000
+_POLYGONS = (shapely.GeometryType.MISSING, shapely.GeometryType.POLYGON, shapely.GeometryType.MULTIPOLYGON)
+
+
+class PlotOptions(TypedDict, total=False):
+    """What every feature function takes besides its flight and plots."""
+
+    id_field: str
+    buffer: float
+    trial: str
+    date: str | None
+
+
+@dataclass(frozen=True)
+class Plots:
+    table: Table
+    """The plots' own attributes and outlines, with `trial` and `plot_id` in front."""
+    shapes: np.ndarray
+    """What is measured: valid outlines, shrunk by the buffer."""
+    buffer: float
+
+    @property
+    def ids(self) -> np.ndarray:
+        return self.table["plot_id"]
+
+
+def checked_plots(
+    table: Table, id_field: str = "plot_id", buffer: float = 0, trial: str = "", date: object = None
+) -> Plots:
+    """Plots with unique ids and sound outlines. `buffer` is in ground metres, inward. `date` is the caller's affair."""
+    shapes = sound_outlines(table, id_field)
+    if id_field not in table:
+        raise InputError(
+            f"The plots have no column '{id_field}'. Choose the one with their ids from: {listing(table.columns, 30)}."
+        )
+    ids = table.text(id_field)
+    if "" in ids:
+        rows = [row + 1 for row, plot in enumerate(ids) if not plot]
+        raise InputError(
+            f"'{id_field}' is empty for {count(len(rows), 'plot')} (row {listing(rows)}). Give each an id."
+        )
+    trials = [trial.strip() or own for own in table.trials()]
+    refuse_duplicates(zip(trials, ids), "the plots", "Give each plot its own id, or merge the parts of one plot.")
+    if id_field.lower() != "plot_id" and "plot_id" in table:
+        table = table.adding({"former_plot_id": table["plot_id"]})
+    table = table.adding({"trial": objects(t or None for t in trials), "plot_id": objects(ids)}, first=True)
+    shrunk = shrink(shapes, table.crs, buffer)
+    if (gone := shapely.is_empty(shrunk) & ~shapely.is_empty(shapes)).any():
+        if gone.all():
+            raise InputError(
+                f"A buffer of {buffer:g} m leaves nothing of any plot. Make it less than half their width."
+            )
+        log.warning(f"A buffer of {buffer:g} m leaves nothing of these plots: {listing(table['plot_id'][gone])}.")
+    return Plots(table, shrunk, buffer)
+
+
+def shrink(shapes: np.ndarray, crs: str, metres: float) -> np.ndarray:
+    if not metres:
+        return shapes
+    local = local_system_of(shapes, crs)
+    return reproject(shapely.buffer(reproject(shapes, crs, local), -metres, join_style="mitre"), local, crs)
+
+
+def sound_outlines(table: Table, id_field: str, noun: str = "plot") -> np.ndarray:
+    """The table's polygons, with harmless flaws mended. One that crosses itself has no clear inside, and is refused."""
+    if not 0 < len(table) <= MAX_PLOTS:
+        raise InputError(f"The {noun} layer has {count(len(table), noun)}; from 1 to {MAX_PLOTS:,} can be used.")
+    if table.geometry is None or not np.isin(shapely.get_type_id(table.geometry), _POLYGONS).all():
+        raise InputError(f"The {noun}s must be polygons.")
+    if not table.crs:
+        raise InputError(f"The {noun} layer has no coordinate system (CRS). Assign it one in QGIS.")
+    shapes = table.geometry.copy()
+    flawed = np.flatnonzero(~shapely.is_valid(shapes) & ~shapely.is_missing(shapes))
+    crossed = [row for row in flawed if any(map(_crosses_itself, shapely.get_parts(shapes[row])))]
+    if crossed:
+        names = np.array(table.text(id_field))[crossed] if id_field in table else np.add(crossed, 1)
+        raise InputError(f"The outline of {noun} {listing(names)} crosses itself. Redraw it, going round the corners.")
+    shapes[flawed] = shapely.make_valid(shapes[flawed], method="structure", keep_collapsed=False)
+    return shapes
+
+
+def _crosses_itself(polygon: shapely.Polygon) -> bool:
+    outer = shapely.Polygon(polygon.exterior)
+    return not np.isclose(shapely.make_valid(outer).area, outer.area, rtol=0.02, atol=0)

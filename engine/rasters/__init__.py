@@ -1,0 +1,1 @@
+"""Orthomosaics: what their bands mean, and reading their pixels."""

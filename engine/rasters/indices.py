@@ -1,0 +1,71 @@
+"""Which vegetation indices a flight's bands allow, and the user's own formulas."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from ...resources import catalogue
+from ..messages import InputError, listing
+from .bands import BROAD, LETTERS, Band, broad_bands
+from .formulas import Formulas, symbols_in
+
+NEAREST_NM = 10  # How far a cube's band may lie from the wavelength that a formula asks for.
+
+
+def band_symbols(bands: list[Band], wanted: Iterable[str]) -> dict[str, list[int]]:
+    """The bands behind each symbol that has some: B G R E N, their full names, or R800 for the band at 800 nm."""
+    broad, symbols = broad_bands(bands), {}
+    for symbol in wanted:
+        if LETTERS.get(symbol, symbol) in broad:
+            symbols[symbol] = broad[LETTERS.get(symbol, symbol)]
+        elif match := re.fullmatch(r"r(\d{3,4})", symbol):
+            gaps = {i: abs(b.wavelength - int(match[1])) for i, b in enumerate(bands) if b.optical and b.wavelength}
+            nearest = min(gaps, key=gaps.__getitem__, default=None)
+            if nearest is not None and gaps[nearest] <= max(NEAREST_NM, (bands[nearest].width or 0) / 2):
+                symbols[symbol] = [nearest]
+    return symbols
+
+
+def missing_bands(formula: str, bands: list[Band]) -> list[str]:
+    wanted = symbols_in(formula)
+    return sorted(LETTERS.get(symbol, symbol) for symbol in wanted - set(band_symbols(bands, wanted)))
+
+
+def compile_formulas(formulas: Iterable[str], bands: list[Band]) -> Formulas:
+    formulas = list(formulas)
+    return Formulas(formulas, band_symbols(bands, set().union(*map(symbols_in, formulas))))
+
+
+def parse_custom(text: str) -> dict[str, str]:
+    """The user's formulas, one `name = formula` per line or between semicolons."""
+    formulas: dict[str, str] = {}
+    for line in filter(str.strip, re.split(r"[;\n]", text)):
+        name, _, formula = (part.strip() for part in line.partition("="))
+        name = name.lower().removeprefix("vi_")
+        if not formula or not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", name):
+            raise InputError(f"'{line.strip()}' needs a short name and a formula, such as: mine = (N - G) / (N + R).")
+        if name in catalogue("indices") or name in formulas or name in ("cover", "mask"):
+            raise InputError(f"The name '{name}' is taken. Give your formula another.")
+        formulas[name] = formula
+    return formulas
+
+
+def choose_indices(bands: list[Band], reflectance: bool, names: Sequence[str] = (), custom: str = "") -> dict[str, str]:
+    """Formulas by index name. With no `names`, every catalogued index that these bands allow."""
+    known, chosen = catalogue("indices"), {}
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"There is no index called {listing(unknown)}. The indices are: {listing(known, None)}.")
+    for name in names or known:
+        if not reflectance and known[name]["needs"] == "reflectance":
+            if names:
+                raise InputError(
+                    f"{name.upper()} needs reflectance, but this flight holds raw counts. Give its scale in "
+                    "Prepare flight (prepareflight), or calibrate it with Empirical line (empiricalline)."
+                )
+        elif names or not missing_bands(known[name]["formula"], bands):
+            chosen[name] = known[name]["formula"]
+    chosen |= parse_custom(custom)
+    for name, formula in chosen.items():
+        if missing := missing_bands(formula, bands):
+            there = listing(name for name in BROAD if name in broad_bands(bands))
+            raise InputError(f"{name.upper()} needs {listing(missing)}, which this flight lacks. It has: {there}.")
+    return chosen

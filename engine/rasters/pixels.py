@@ -1,0 +1,151 @@
+"""Stored values become physical ones here, and every kind of fill becomes NaN."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import reduce
+
+import numpy as np
+from rasterio.windows import Window
+
+from ..kernel import kernel
+from .bands import NOT_OPTICAL, broad_bands, is_cube
+from .files import Handles, handles
+from .flight import Flight
+
+_TYPES = ("u1", "u2", "i2", "f4")
+
+
+@kernel()
+def _is_fill(value: float, nodata: float) -> np.bool_:
+    """NaN, the declared value, and -9999, -10000, -32767 or ±3.4e38 whether declared or not."""
+    return (value == nodata) | (not value > np.float32(-9999)) | (value > np.float32(1e30))
+
+
+@kernel(*(f"void({t}[:,:,::1], i4[:,::1], i8[::1], f4[::1], f4[::1], b1[::1])" for t in _TYPES))
+def _mark_empty(
+    data: np.ndarray, runs: np.ndarray, key: np.ndarray, nodata: np.ndarray, blanks: np.ndarray, valid: np.ndarray
+) -> None:
+    """Clear `valid` where any key band holds fill, or where all of them hold the same blank value."""
+    at = 0
+    same = np.empty(data.shape[2], np.bool_)
+    for run in range(len(runs)):
+        row, first, last = runs[run, 0], runs[run, 1], runs[run, 2]
+        good, lead = valid[at : at + last - first], data[key[0], row, first:last]
+        for x in range(len(good)):
+            same[x] = (lead[x] == blanks[0]) | (lead[x] == blanks[1])
+        for band in key:
+            line, declared = data[band, row, first:last], nodata[band]
+            for x in range(len(good)):
+                good[x] &= not _is_fill(np.float32(line[x]), declared)
+                same[x] &= line[x] == lead[x]
+        for x in range(len(good)):
+            good[x] &= not same[x]
+        at += last - first
+
+
+@kernel(*(f"void({t}[:,:,::1], i4[:,::1], f4[:,::1], b1[::1], b1[::1], b1[::1], f4[:,::1])" for t in _TYPES))
+def _pack(
+    data: np.ndarray,
+    runs: np.ndarray,
+    terms: np.ndarray,
+    joint: np.ndarray,
+    opaque: np.ndarray,
+    valid: np.ndarray,
+    values: np.ndarray,
+) -> None:
+    for band in range(len(values)):
+        scale, offset, nodata = terms[0, band], terms[1, band], terms[2, band]
+        good, out, at = valid if joint[band] else opaque, values[band], np.uint64(0)
+        for run in range(len(runs)):
+            line = data[band, runs[run, 0], runs[run, 1] : runs[run, 2]]
+            for x in range(np.uint64(len(line))):
+                value = np.float32(line[x])
+                keep = good[at + x] & (not _is_fill(value, nodata))
+                out[at + x] = value * scale + offset if keep else np.float32(np.nan)
+            at += np.uint64(len(line))
+
+
+@kernel("b1[::1](b1[:,::1], i4[:,::1], i8)")
+def _along_runs(image: np.ndarray, runs: np.ndarray, total: int) -> np.ndarray:
+    out, at = np.empty(total, np.bool_), 0
+    for run in range(len(runs)):
+        line = image[runs[run, 0], runs[run, 1] : runs[run, 2]]
+        part = out[at : at + len(line)]
+        for x in range(len(line)):
+            part[x] = line[x]
+        at += len(line)
+    return out
+
+
+class PixelReader:
+    """Reads a flight's pixels from any thread.
+
+    The optical bands of a pixel are valid together or not at all, so that a plot's bands and indices come from
+    the same pixels. A thermal or panchromatic band has its own extent.
+    """
+
+    def __init__(self, flight: Flight, opened: Handles) -> None:
+        self.flight, self.opened = flight, opened
+        bands = flight.bands
+        self.alphas = [i for i, band in enumerate(bands) if band.name == "alpha"]
+        self.joint = np.array([band.name not in NOT_OPTICAL for band in bands])
+        key = np.flatnonzero(self.joint).tolist() or [next((i for i in range(len(bands)) if i not in self.alphas), 0)]
+        if is_cube(bands):  # A cube may have dead bands, so a few sound ones stand for all.
+            key = [members[len(members) // 2] for members in broad_bands(bands).values()] or [key[len(key) // 2]]
+        self.key = np.array(key)
+        with np.errstate(over="ignore"):
+            nodata = np.array([band.nodata for band in bands], float).astype(np.float32)
+        blanks = [np.nan, np.nan]
+        if len(key) > 1:
+            if not self.alphas and not flight.masked:
+                blanks = [0, 65535 if flight.dtype == "uint16" else np.nan]
+            # Shadow reaches 0, and glare 255, in one band of a real pixel. Only in all of them is that fill.
+            if nodata[key[0]] in (0, 255) and (flight.dtype == "uint8" or is_cube(bands)):
+                blanks[1], nodata[self.joint] = nodata[key[0]], np.nan
+        self.blanks = np.array(blanks, np.float32)
+        self.terms = np.array([[b.scale for b in bands], [b.offset for b in bands], nodata], np.float32)
+
+    def stored(self, window: Window) -> tuple[np.ndarray, np.ndarray | None]:
+        """The file's own values (band, row, column), and where its alpha band or mask lets them show."""
+        data, mask = self.opened.read(window, self.flight.dtype, self.flight.masked)
+        covers = [data[alpha] > 0 for alpha in self.alphas] + ([] if mask is None else [mask > 0])
+        return data, reduce(np.logical_and, covers) if covers else None
+
+    def along(self, window: Window, runs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Values (band, pixel) and validity along runs of (row, first column, end column) within the window."""
+        data, shown = self.stored(window)
+        total = int((runs[:, 2] - runs[:, 1]).sum())
+        opaque = np.ones(total, bool) if shown is None else _along_runs(shown, runs, total)
+        valid, values = opaque.copy(), np.empty((len(data), total), np.float32)
+        _mark_empty(data, runs, self.key, self.terms[2], self.blanks, valid)
+        _pack(data, runs, self.terms, self.joint, opaque, valid, values)
+        return values, valid
+
+    def whole(self, window: Window) -> tuple[np.ndarray, np.ndarray]:
+        """As `along`, for every pixel of the window, row by row."""
+        runs = np.zeros((window.height, 3), np.int32)
+        runs[:, 0], runs[:, 2] = np.arange(window.height), window.width
+        return self.along(window, runs)
+
+
+@contextmanager
+def pixel_reader(flight: Flight) -> Iterator[PixelReader]:
+    with handles(flight.path) as opened:
+        yield PixelReader(flight, opened)
+
+
+def sample(flight: Flight, spots: int) -> np.ndarray:
+    """Valid values (band, pixel) from this many small windows that hold data, spread over the image."""
+    height = min(flight.height, 4 if flight.block[1] >= flight.width else 64)  # Strips are read whole, so take few.
+    width = min(flight.width, 4096 // height)
+    found = [np.empty((len(flight.bands), 0), np.float32)]
+    with pixel_reader(flight) as reader:
+        for n in range(max(200, 4 * spots)):
+            across, down = (0.5 + n * 0.7548777) % 1, (0.5 + n * 0.5698403) % 1  # An even spread, centre first.
+            column, row = int(across * (flight.width - width)), int(down * (flight.height - height))
+            values, valid = reader.whole(Window(column, row, width, height))
+            if valid.any():
+                found.append(values[:, valid])
+            if len(found) > spots:
+                break
+    return np.concatenate(found, axis=1)

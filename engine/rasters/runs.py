@@ -1,0 +1,106 @@
+"""Plot outlines as runs of pixels. A pixel belongs to a plot if its centre does."""
+
+import numpy as np
+import shapely
+from rasterio.windows import Window
+
+from ..ground import reproject
+from ..kernel import kernel
+from .flight import Grid
+
+
+@kernel("Tuple((i4[:,::1], i8[::1], i8[::1]))(f8[:,::1], i8[::1], i8[:,::1], i8[::1], i8, i8, i8, i8)")
+def _scan(
+    edges: np.ndarray,
+    first_edge: np.ndarray,
+    boxes: np.ndarray,
+    plots: np.ndarray,
+    top: int,
+    left: int,
+    bottom: int,
+    right: int,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Even-odd scan conversion, which also handles holes and several parts."""
+    runs = np.empty((1024, 3), np.int32)
+    run_starts, pixel_starts = np.zeros(len(plots) + 1, np.int64), np.zeros(len(plots) + 1, np.int64)
+    used, pixels = 0, 0
+    for i, plot in enumerate(plots):
+        crossings = np.empty(first_edge[plot + 1] - first_edge[plot])
+        for row in range(max(top, boxes[plot, 0]), min(bottom, boxes[plot, 2])):
+            y, found = row + 0.5, 0
+            for edge in range(first_edge[plot], first_edge[plot + 1]):
+                x0, y0, x1, y1 = edges[edge, 0], edges[edge, 1], edges[edge, 2], edges[edge, 3]
+                if (y0 <= y) != (y1 <= y):
+                    x, at = x0 + (y - y0) / (y1 - y0) * (x1 - x0), found
+                    while at > 0 and crossings[at - 1] > x:
+                        crossings[at] = crossings[at - 1]
+                        at -= 1
+                    crossings[at] = x
+                    found += 1
+            for pair in range(0, found - 1, 2):
+                first = max(left, int(np.floor(crossings[pair] + 0.5)))
+                end = min(right, int(np.floor(crossings[pair + 1] + 0.5)))
+                if end > first:
+                    if used == len(runs):
+                        runs = np.concatenate((runs, runs))
+                    runs[used, 0], runs[used, 1], runs[used, 2] = row, first, end
+                    used += 1
+                    pixels += end - first
+        run_starts[i + 1], pixel_starts[i + 1] = used, pixels
+    return runs[:used], run_starts, pixel_starts
+
+
+class Outlines:
+    """Plots in a grid's pixel coordinates."""
+
+    def __init__(self, shapes: np.ndarray, crs: str, grid: Grid) -> None:
+        to_pixels = ~grid.transform
+        shapes = reproject(shapes, crs, grid.require_crs())
+        shapes = np.where(np.isfinite(shapely.bounds(shapes)).all(axis=1), shapes, shapely.Polygon())
+        shapes = shapely.transform(shapes, lambda x, y: to_pixels @ (x, y), interleaved=False)
+        parts, plot_of_part = shapely.get_parts(shapes, return_index=True)
+        rings, part_of_ring = shapely.get_rings(parts, return_index=True)
+        points, ring = shapely.get_coordinates(rings, return_index=True)
+        joined = ring[:-1] == ring[1:]
+        self.edges = np.hstack([points[:-1], points[1:]])[joined]
+        self.first_edge = np.searchsorted(plot_of_part[part_of_ring[ring[:-1][joined]]], np.arange(len(shapes) + 1))
+
+        left, top, right, bottom = np.nan_to_num(shapely.bounds(shapes), nan=-9).T
+        boxes = np.floor(np.column_stack([top, left, bottom, right]) + 0.5)
+        self.boxes = np.ascontiguousarray(boxes.clip(0, [grid.height, grid.width] * 2), np.int64)
+        """Top, left, bottom and right of each plot's pixels on the image."""
+        self.overhangs = (boxes != self.boxes).any(axis=1)
+        self.on_image = (self.boxes[:, 2] > self.boxes[:, 0]) & (self.boxes[:, 3] > self.boxes[:, 1])
+        self.areas = shapely.area(shapes)
+
+    def window(self, plots: np.ndarray | list[int]) -> Window:
+        """The smallest window that holds these plots."""
+        (top, left), (bottom, right) = self.boxes[plots, :2].min(axis=0), self.boxes[plots, 2:].max(axis=0)
+        return Window(int(left), int(top), int(right - left), int(bottom - top))
+
+    def runs(self, plots: np.ndarray, window: Window) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The runs (row, first column, end column) in the window, and where each plot's runs and pixels start."""
+        (top, bottom), (left, right) = window.toranges()
+        return _scan(self.edges, self.first_edge, self.boxes, plots, top, left, bottom, right)
+
+
+@kernel("void(u1[:,:,::1], i4[:,::1], u1[:,::1], i8, i8)")
+def _paint(image: np.ndarray, runs: np.ndarray, values: np.ndarray, top: int, left: int) -> None:
+    for band in range(len(image)):
+        at = 0
+        for run in range(len(runs)):
+            line = image[band, runs[run, 0] - top, runs[run, 1] - left : runs[run, 2] - left]
+            part = values[band, at : at + len(line)]
+            for x in range(len(line)):
+                line[x] = part[x]
+            at += len(line)
+
+
+def paint(pieces: list[tuple[np.ndarray, np.ndarray]], outside: int, rim: int = 0) -> np.ndarray:
+    """One plot's pieces, each its runs and their bytes (band, pixel), as an image (band, row, column)."""
+    runs = np.concatenate([piece[0] for piece in pieces])
+    (top, left, _), (last_row, _, right) = runs.min(axis=0) - rim, runs.max(axis=0) + rim
+    image = np.full((len(pieces[0][1]), last_row + 1 - top, right - left), outside, np.uint8)
+    for piece_runs, values in pieces:
+        _paint(image, piece_runs, np.ascontiguousarray(values), top, left)
+    return image

@@ -1,0 +1,67 @@
+"""Thermal bands in degrees Celsius."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..messages import InputError, listing, log
+from .bands import Band
+from .flight import Flight
+
+# Each unit's scale and offset to °C.
+UNITS = {
+    "celsius": (1, 0),
+    "kelvin": (1, -273.15),
+    "centikelvin": (0.01, -273.15),
+    "fahrenheit": (5 / 9, -160 / 9),
+    "thermomap": (0.01, -100),
+    "wiris": (0.04, -273.15),
+}
+_TAGS = {
+    "celsius": "celsius",
+    "c": "celsius",
+    "°c": "celsius",
+    "degc": "celsius",
+    "k": "kelvin",
+    "kelvin": "kelvin",
+    "°f": "fahrenheit",
+}
+_SELF_EVIDENT = ("celsius", "kelvin", "centikelvin")  # The others look like any camera's raw counts.
+FIELD_CELSIUS = (-15, 58)
+
+
+def in_celsius(flight: Flight, band: Band, values: np.ndarray, unit: str = "auto") -> Band:
+    """The band, scaled to °C. `values` is a sample of it; 'auto' goes by its unit tag, or else by their size."""
+    if unit == "auto" and band.unit == "celsius":
+        return band
+    if unit == "counts":
+        return replace(band, unit="counts")
+    values = values[np.isfinite(values) & (values != band.offset)]
+    if not len(values):
+        raise InputError(f"The thermal band of '{flight.name}' holds no data.")
+    typical, why = float(np.median(values)), "as you said"
+    if unit != "auto":  # The user speaks of the stored values.
+        typical, band = (typical - band.offset) / band.scale, replace(band, scale=1, offset=0)
+    fitting = [
+        name
+        for name, (scale, offset) in UNITS.items()
+        if FIELD_CELSIUS[0] < typical * scale + offset < FIELD_CELSIUS[1]
+    ]
+    if unit == "auto":
+        measured = band.unit != "counts" and (flight.dtype != "uint8" or band.scale != 1)
+        evident = [name for name in fitting if name in _SELF_EVIDENT and measured]
+        unit, why = _TAGS.get(band.unit.lower()) or next(iter(evident), ""), "going by its tag or its values"
+    if not unit or not -40 < typical * UNITS[unit][0] + UNITS[unit][1] < 90:
+        hint = (
+            f"It could be {listing(fitting)}. "
+            if fitting and flight.dtype != "uint8"
+            else "It may be raw counts or a picture. "
+        )
+        raise InputError(
+            f"The thermal values of '{flight.name}' are around {typical:.5g}, and "
+            f"{f'cannot be {unit}' if unit else 'their unit is not clear'}. {hint}"
+            "Choose the thermal unit (THERMAL_UNIT), or calibrate raw counts with Empirical line."
+        )
+    scale, offset = UNITS[unit]
+    log.info(f"The thermal band of '{flight.name}' is in {unit}, {why}: typically {typical * scale + offset:.1f} °C.")
+    return replace(band, scale=band.scale * scale, offset=band.offset * scale + offset, unit="celsius")

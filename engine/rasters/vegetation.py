@@ -1,0 +1,96 @@
+"""Vegetation masks: which pixels are leaves."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from ...resources import catalogue
+from ..messages import InputError, listing, log
+from .flight import Flight
+from .identity import holds_reflectance
+from .indices import compile_formulas, missing_bands
+from .pixels import sample
+
+# The threshold for each method. Chromatic ExG is above 0 on brown soil too, so `auto` asks for more.
+THRESHOLDS = {"ndvi": 0.4, "exg": 0.0, "nir": 0.15}
+AUTO_THRESHOLDS = {"ndvi": 0.4, "exg": 0.1}
+# A split outside these spans divides soil from soil, or leaf from leaf.
+OTSU_SPANS = {"ndvi": (0.25, 0.7), "exg": (0.04, 0.35)}
+OTSU_BINS = np.linspace(-1, 2, 601)
+METHODS = ("none", "auto", "ndvi", "exg", "nir", "otsu")
+
+
+class VegetationMask:
+    """Pixels whose index is above a threshold."""
+
+    def __init__(self, flight: Flight, index: str, threshold: float, method: str) -> None:
+        formula = _formula(flight, index)
+        if missing := missing_bands(formula, flight.bands):
+            raise InputError(f"The '{index}' mask needs {listing(missing)}, which '{flight.name}' lacks.")
+        if index == "nir" and not holds_reflectance(flight):
+            raise InputError(f"The 'nir' mask needs reflectance, but '{flight.name}' holds raw counts.")
+        self.formulas, self.threshold, self.inclusive = (
+            compile_formulas([formula], flight.bands),
+            threshold,
+            index == "nir",
+        )
+        self.description = f"{index} by Otsu" if method == "otsu" else f"{index} > {threshold:g}"
+
+    def index(self, values: np.ndarray) -> np.ndarray:
+        return self.formulas(values)[0]
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        threshold = np.float32(self.threshold)
+        return self.index(values) >= threshold if self.inclusive else self.index(values) > threshold
+
+
+def _formula(flight: Flight, index: str) -> str:
+    if index == "nir":
+        return "N" if missing_bands("R800", flight.bands) else "R800"
+    return catalogue("indices")["exg_chromatic" if index == "exg" else index]["formula"]
+
+
+def best_index(flight: Flight) -> str | None:
+    """The index that tells leaves from soil on this flight. NDVI of raw counts has no fixed threshold."""
+    order = ("ndvi", "exg") if holds_reflectance(flight) else ("exg", "ndvi")
+    return next((index for index in order if not missing_bands(_formula(flight, index), flight.bands)), None)
+
+
+def otsu_histogram(index: np.ndarray) -> np.ndarray:
+    return np.histogram(index, len(OTSU_BINS) - 1, (OTSU_BINS[0], OTSU_BINS[-1]))[0]
+
+
+def otsu_threshold(counts: np.ndarray) -> float:
+    """The split with the largest variance between its two classes (Otsu 1979); the middle of an empty gap."""
+    centres = (OTSU_BINS[1:] + OTSU_BINS[:-1]) / 2
+    below, moment = np.cumsum(counts, dtype=float), np.cumsum(counts * centres)
+    between = (moment[-1] * below - moment * below[-1]) ** 2 / np.maximum(below * (below[-1] - below), 1)
+    return float(OTSU_BINS[1:][between >= between.max() * (1 - 1e-12)].mean())
+
+
+def vegetation_mask(
+    flight: Flight,
+    method: str,
+    threshold: float | None = None,
+    histograms: Callable[[VegetationMask], Iterable[np.ndarray]] | None = None,
+) -> VegetationMask | None:
+    """The mask that the user chose. Otsu finds one threshold per flight, from `histograms` or else a sample."""
+    if method not in METHODS:
+        raise InputError(f"There is no mask called '{method}'. The masks are: {listing(METHODS)}.")
+    if method == "none":
+        return None
+    if method in THRESHOLDS:
+        return VegetationMask(flight, method, THRESHOLDS[method] if threshold is None else threshold, method)
+    index = best_index(flight)
+    if index is None:
+        raise InputError(f"To find vegetation, '{flight.name}' needs red and NIR, or red, green and blue.")
+    fixed = VegetationMask(flight, index, AUTO_THRESHOLDS[index] if threshold is None else threshold, "auto")
+    if method == "auto":
+        return fixed
+    parts = histograms(fixed) if histograms else [otsu_histogram(fixed.index(sample(flight, 64)))]
+    found = otsu_threshold(sum(parts, np.zeros(len(OTSU_BINS) - 1)))
+    if not OTSU_SPANS[index][0] <= found <= OTSU_SPANS[index][1]:
+        log.warning(f"Otsu found no split between soil and leaves in '{flight.name}', so {fixed.description} is used.")
+        found = fixed.threshold
+    log.info(f"Vegetation is {index} above {found:.3f}.")
+    return VegetationMask(flight, index, found, method)

@@ -1,0 +1,104 @@
+"""A text table or a workbook as a grid of cells."""
+
+import csv
+import datetime as dt
+import io
+import locale
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import charset_normalizer
+import python_calamine
+
+from ..messages import InputError, listing, log
+
+Cell = str | float | dt.date
+MAX_BYTES = 200 * 2**20
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_SEPARATORS = ("\t", ";", ",", "|")
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The rows that hold anything, all of one width. Text is stripped, and an empty cell is ''."""
+
+    name: str
+    rows: list[list[Cell]]
+    lines: list[int]
+    """Each row's number in the file."""
+    separator: str
+
+
+def read_cells(path: str | Path, sheet: str = "") -> Cells:
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"The file '{path}' does not exist.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"'{path.name}' is larger than {MAX_BYTES // 2**20} MB, the limit for a table.")
+    rows, separator = (_workbook(path, sheet), "") if path.suffix.lower() in _WORKBOOKS else _text(path)
+    filled = {line: row for line, row in enumerate(rows, 1) if any(cell != "" for cell in row)}
+    if not filled:
+        raise InputError(f"'{path.name}' is empty.")
+    width = max(map(len, filled.values()))
+    padded = [row + [""] * (width - len(row)) for row in filled.values()]
+    used = [i for i in range(width) if any(row[i] != "" for row in padded)]
+    return Cells(path.name, [row[used[0] : used[-1] + 1] for row in padded], list(filled), separator)
+
+
+def _workbook(path: Path, sheet: str) -> list[list[Cell]]:
+    try:
+        with python_calamine.CalamineWorkbook.from_path(path) as book:
+            sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
+    except python_calamine.CalamineError as error:
+        raise InputError(f"'{path.name}' is damaged, locked by a password, or not a workbook: {error}") from None
+    filled = [name for name in sheets if sheets[name].height]
+    if sheet and sheet not in sheets:
+        raise InputError(f"'{path.name}' has no sheet '{sheet}'. Its sheets are: {listing(sheets)}.")
+    chosen = sheet or next(
+        (name for name in filled if min(sheets[name].height, sheets[name].width) > 1), [*filled, *sheets][0]
+    )
+    if not sheet and len(filled) > 1:
+        log.warning(
+            f"'{path.name}' has several sheets ({listing(filled)}). Only '{chosen}' is read; you can name another."
+        )
+    return [[_cell(value) for value in row] for row in sheets[chosen].to_python(skip_empty_area=False)]
+
+
+def _cell(value: object) -> Cell:
+    if isinstance(value, dt.date):
+        return value
+    return float(value) if isinstance(value, int | float) and not isinstance(value, bool) else str(value).strip()
+
+
+def _text(path: Path) -> tuple[list[list[Cell]], str]:
+    encodings = ["utf_8", "utf_16", locale.getencoding(), "cp1252"]
+    decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=encodings, threshold=1).best()
+    if decoded is None or "\0" in (text := str(decoded).lstrip("\ufeff")):
+        raise InputError(f"'{path.name}' is not a text table. Save it as XLSX, or as CSV in UTF-8.")
+    text = re.sub(r"\Asep=.", "", text)  # Excel's hint
+    try:
+        separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
+        if not _regularity(text, separator)[0] and path.suffix.lower() != ".csv":
+            return [list(line.split()) for line in text.splitlines()], " "
+        reader = _reader(text, separator, strict=True)
+        return [[cell.strip() for cell in row] for row in reader], separator
+    except csv.Error:
+        raise InputError(
+            f"'{path.name}' has a quotation mark that is never closed, or text after a closing one."
+        ) from None
+
+
+def _reader(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:
+    quoted = re.sub(rf'" +(?={re.escape(separator)}|\r|\n|\Z)', '"', text) if strict else text
+    return csv.reader(io.StringIO(quoted, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _regularity(text: str, separator: str) -> tuple[int, int]:
+    """How many of the first lines a separator cuts into the same number of cells; then, how many it cuts at all."""
+    rows = [row for row in islice(_reader(text[:1_000_000], separator), 200) if row]
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    return (max(widths.values()), widths.total()) if 2 * widths.total() >= max(len(rows), 1) else (0, 0)

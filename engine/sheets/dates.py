@@ -1,0 +1,75 @@
+"""Dates as people write them. Whether day or month comes first is settled per column, never per cell."""
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+
+from ..messages import InputError
+from .cells import Cell
+from .numbers import is_missing
+
+ORDERS = ("auto", "day_first", "month_first")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*\.?"
+_TIME = r"(?:(?:t|,? +)\d\d?:\d\d.*)?"
+_FORMS = {
+    "ymd": r"(?P<y>\d{4})[-/._](?P<m>\d\d?)[-/._](?P<d>\d\d?)",
+    "compact": r"(?P<y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)(?:\d\d){0,3}",
+    "dotted": r"(?P<d>\d\d?)\. ?(?P<m>\d\d?)\. ?(?P<y>\d{4}|\d\d)",
+    "either": r"(?P<d>\d\d?)[-/](?P<m>\d\d?)[-/](?P<y>\d{4}|\d\d)",
+    "day name": rf"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?[- ]?(?P<m>{_MONTH})[-, ]*(?P<y>\d{{4}}|\d\d)",
+    "name day": rf"(?P<m>{_MONTH}) (?P<d>\d\d?)(?:st|nd|rd|th)?,? (?P<y>\d{{4}})",
+}
+_PATTERNS = {name: re.compile(form + _TIME) for name, form in _FORMS.items()}
+_IN_HEADER = re.compile(rf"(?<!\d)(?:{re.sub(r'[(][?]P<.>', '(?:', '|'.join(_FORMS.values()))})(?!\d)", re.I)
+_SPREADSHEET_DAYS = (25569, 73051)  # 1970 to 2099, counted from 30 December 1899
+
+
+def _day(year: str, month: str, day: str) -> dt.date | None:
+    number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
+    try:
+        return dt.date(int(year) + (2000 if len(year) == 2 else 0), number, int(day))
+    except ValueError:
+        return None
+
+
+def readings(cell: Cell) -> tuple[dt.date | None, dt.date | None]:
+    """The cell's date if days come first, and if months do."""
+    if isinstance(cell, dt.date):
+        day = cell.date() if isinstance(cell, dt.datetime) else cell
+        return day, day
+    text = f"{cell:.15g}" if isinstance(cell, float) else cell.lower()
+    if re.fullmatch(r"\d{5}([.,]\d+)?", text) and _SPREADSHEET_DAYS[0] <= int(text[:5]) < _SPREADSHEET_DAYS[1]:
+        return readings(dt.date(1899, 12, 30) + dt.timedelta(int(text[:5])))
+    for form, pattern in _PATTERNS.items():
+        if match := pattern.fullmatch(text):
+            found = _day(match["y"], match["m"], match["d"])
+            return found, _day(match["y"], match["d"], match["m"]) if form == "either" else found
+    return None, None
+
+
+def split_header(header: str) -> tuple[str, str]:
+    """'LAI 2024-07-06' as 'LAI' and the date's text, which is empty if there is none."""
+    match = _IN_HEADER.search(header)
+    if match is None or not any(readings(match[0])):
+        return header, ""
+    return (header[: match.start()] + header[match.end() :]).strip(" _-.()"), match[0]
+
+
+def to_dates(cells: Sequence[Cell], order: str, places: Sequence[str]) -> list[dt.date | None]:
+    """A column's dates. `places` says where each cell is, for messages."""
+    read = {cell: (None, None) if is_missing(cell) else readings(cell) for cell in set(cells)}
+    filled = [(cell, place) for cell, place in zip(cells, places) if not is_missing(cell)]
+    sides = [0, 1] if order == "auto" else [ORDERS.index(order) - 1]
+    for cell, place in filled:
+        sides = [side for side in sides if read[cell][side]]
+        if not sides:
+            problem = "has day and month in another order than the rest" if any(read[cell]) else "is not a date"
+            raise InputError(f"'{cell}' in {place} {problem}. Write dates as 2024-07-06.")
+    for cell, place in filled if len(sides) == 2 else ():
+        if read[cell][0] != read[cell][1]:
+            raise InputError(
+                f"The date '{cell}' in {place} is ambiguous: it may be {read[cell][0]} or {read[cell][1]}. "
+                "Choose under 'Order of day and month' (DATE_ORDER) which comes first."
+            )
+    return [read[cell][sides[0]] for cell in cells]

@@ -1,0 +1,72 @@
+"""A field map: a bare matrix of plot ids, laid over the grid."""
+
+from collections import Counter
+
+import numpy as np
+import shapely
+
+from ..ground import local_system_of, reproject
+from ..messages import InputError, listing, log
+from ..table import Table, as_text, objects
+from .cells import Cells
+
+
+def _grid_places(plots: Table) -> np.ndarray:
+    """Which plots the map describes: all but the borders."""
+    return np.array(plots.text("role")) != "border" if "role" in plots else np.ones(len(plots), bool)
+
+
+def fits_grid(plots: Table, cells: Cells) -> bool:
+    return "range" in plots and "row" in plots and len(cells.rows) * len(cells.rows[0]) == _grid_places(plots).sum()
+
+
+def join_field_map(plots: Table, cells: Cells, orientation: str) -> Table:
+    """The plots, named by the map. 'north_up': its first line is north and its first column west.
+
+    'as_numbered': line 1 is range 1 and column 1 is row 1.
+    """
+    if "range" not in plots or "row" not in plots:
+        raise InputError("A field map needs plots with 'range' and 'row' columns, as Plot grid (plotgrid) makes them.")
+    mapped = np.flatnonzero(_grid_places(plots))
+    places = np.array([np.unique(plots.numbers(name)[mapped], return_inverse=True)[1] for name in ("range", "row")])
+    if len(set(zip(*places))) < len(mapped):
+        raise InputError("Several plots have the same range and row. Join a field map to one block at a time.")
+    lines, columns = _north_up(plots.take(mapped), places) if orientation == "north_up" else places
+    shape = (lines.max() + 1, columns.max() + 1)
+    if (len(cells.rows), len(cells.rows[0])) != shape:
+        seen = "with north up" if orientation == "north_up" else "as ranges and rows"
+        raise InputError(
+            f"The field map '{cells.name}' has {len(cells.rows)} lines of {len(cells.rows[0])} ids, but the plots form "
+            f"{shape[0]} lines of {shape[1]}, {seen}. Leave out titles and headers, and check the map's orientation."
+        )
+    labels = [as_text(cells.rows[line][column]) for line, column in zip(lines, columns)]
+    times, old = Counter(labels), plots.text("plot_id") if "plot_id" in plots else [""] * len(plots)
+    ids = list(old)
+    for row, label, line, column in zip(mapped, labels, lines, columns):
+        ids[row] = (
+            label if label and times[label] == 1 else f"{label or 'empty'} (line {line + 1}, column {column + 1})"
+        )
+    if repeated := [label or "empty cells" for label in times if times[label] > 1 or not label]:
+        log.warning(f"These are no unique id in '{cells.name}', so their place is added: {listing(repeated, None)}.")
+    log.info(f"The plots are named by the field map '{cells.name}', read {orientation.replace('_', ' ')}.")
+    return plots.adding({"grid_id": objects(old)}).adding({"plot_id": objects(ids)}, first=True)
+
+
+def _north_up(plots: Table, places: np.ndarray) -> np.ndarray:
+    """Each plot's line from the north and column from the west."""
+    if plots.geometry is None or not plots.crs:
+        raise InputError("A north-up field map needs plots with outlines and a coordinate system.")
+    centres = reproject(shapely.centroid(plots.geometry), plots.crs, local_system_of(plots.geometry, plots.crs))
+    centres = shapely.get_coordinates(centres)
+    steps = np.linalg.lstsq((places.T - places.mean(axis=1)), centres - centres.mean(axis=0), rcond=None)[0]
+    northward = [
+        abs(north) / np.hypot(east, north) if place.any() else 0.5**0.5 for (east, north), place in zip(steps, places)
+    ]
+    down = int(northward[1] > northward[0])
+    lines, columns = places[down], places[1 - down]
+    return np.array(
+        [
+            lines.max() - lines if steps[down, 1] > 0 else lines,
+            columns if steps[1 - down, 0] > 0 else columns.max() - columns,
+        ]
+    )

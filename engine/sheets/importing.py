@@ -1,0 +1,107 @@
+"""A table made elsewhere, as a feature table."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ..features import provenance
+from ..messages import InputError, count, listing, log
+from ..rasters.bands import MAX_BROAD_BANDS, Band, column_names, name_by_wavelength, parse_bands
+from ..rasters.identity import BRIGHTEST_REFLECTANCE
+from ..source import parse_day
+from ..table import Table, objects, refuse_duplicates
+from .matching import ID_NAMES
+from .sheet import Sheet, read_sheet
+
+NOMINAL_START = "2000-01-01"
+_SENTINEL2 = {
+    "b02": 490,
+    "b03": 560,
+    "b04": 665,
+    "b05": 705,
+    "b06": 740,
+    "b07": 783,
+    "b8a": 865,
+    "b11": 1610,
+    "b12": 2190,
+}
+_WAVELENGTH = re.compile(r"(?:wave(?:length)?|wl|nm|x|r|band)?_?(\d{3,4})(?:_(\d+))?_?(?:nm)?")
+
+
+def import_table(
+    file: str | Path,
+    *,
+    id_column: str = "",
+    trial_column: str = "",
+    date_column: str = "",
+    day_column: str = "",
+    start: str | None = None,
+    bands: str = "",
+    scale: float | None = None,
+    date_order: str = "auto",
+    sheet: str = "",
+) -> Table:
+    """The file's rows with `trial`, `plot_id` and `date` in front, and its bands as `band_` or `wl_` features.
+
+    `id_column` may list several columns that are unique only together. `bands` maps columns to bands, as in
+    'B02=blue, B05=705'; Sentinel-2 names and wavelength headers such as Wave_500 are recognised without it.
+    """
+    source = read_sheet(file, sheet)
+    rows = len(source.lines)
+    id_names = [source.find(name) for name in id_column.split(",") if name.strip()]
+    id_names = id_names or [name for name in [source.first_of(ID_NAMES)] if name]
+    ids = ["/".join(parts) for parts in zip(*map(source.text, id_names))] or [str(row + 1) for row in range(rows)]
+    if "" in ids:
+        raise InputError(f"Line {source.lines[ids.index('')]} of '{source.name}' has no plot id.")
+    trial_name = source.find(trial_column) if trial_column else source.first_of(["trial"])
+    trials = source.text(trial_name) if trial_name else [""] * rows
+    date_name = source.find(date_column) if date_column else None if day_column else source.date_column()
+    dates = source.dates(date_name, date_order) if date_name else np.full(rows, "NaT", "datetime64[D]")
+    if day_column:
+        days = source.numbers(source.find(day_column)).round().astype("timedelta64[D]")
+        dates = np.datetime64(parse_day(start or NOMINAL_START), "D") + days
+        if not start:
+            log.warning(f"No date is given for day 0, so the dates are nominal and count from {NOMINAL_START}.")
+    remedy = "Name the date or day column, or list all the columns that identify a plot, such as 'site, plot'."
+    refuse_duplicates(zip(trials, ids, dates.tolist()), f"'{source.name}'", remedy)
+    log.info(
+        f"{count(rows, 'row')}; ids from {listing(id_names) or 'the row numbers'}, dates from "
+        f"{date_name or day_column or 'nowhere'}."
+    )
+
+    columns = {"trial": objects(trial or None for trial in trials), "plot_id": objects(ids), "date": dates}
+    measured, sensor = _band_columns(source, bands)
+    for name in source.cells:
+        if name not in measured and not (name in columns and name in (*id_names[:1], trial_name, date_name)):
+            values = objects(source.text(name)) if name in id_names else source.typed(name, date_order)
+            columns[f"{name}_2" if name in (*columns, "fid") else name] = values
+    if measured:
+        values = np.array([source.numbers(name) for name in measured]) / (scale or 1)
+        units = "reflectance" if (values > BRIGHTEST_REFLECTANCE).mean() <= 0.05 else "counts"
+        log.info(f"{count(len(measured), 'band')} as {units}: {listing(measured.values(), 6)}.")
+        columns |= dict(zip(measured.values(), values))
+    if measured or (
+        provenance.COLUMN not in columns and any(provenance.kind_of(name) == "spectral" for name in columns)
+    ):
+        entry = {"source": str(Path(file).absolute()), "sensor": sensor, **({"units": units} if measured else {})}
+        columns[provenance.COLUMN] = objects([provenance.encode({"spectral": entry})] * rows)
+    return Table(columns)
+
+
+def _band_columns(sheet: Sheet, mapping: str) -> tuple[dict[str, str], str]:
+    """The feature name of each column that holds a band, and the sensor."""
+    bands: dict[str, Band] = {}
+    sensor = "imported"
+    for item in filter(str.strip, re.split(r"[,;\n]", mapping)):
+        header, _, band = item.partition("=")
+        bands[sheet.find(header)] = parse_bands(band or header)[0]
+    if not bands:
+        matches = {name: _WAVELENGTH.fullmatch(name) for name in sheet.cells}
+        bands = {name: Band(wavelength=float(f"{m[1]}.{m[2] or 0}")) for name, m in matches.items() if m}
+        if len(bands) <= MAX_BROAD_BANDS:
+            bands = {name: Band(wavelength=centre) for name, centre in _SENTINEL2.items() if name in sheet.cells}
+            bands, sensor = (bands, "sentinel2") if "b8a" in bands else ({}, sensor)
+    names = column_names(name_by_wavelength(list(bands.values())))
+    refuse_duplicates(((name,) for name in names.values()), "the bands", "Map each band to one column.")
+    return {header: names[i] for i, header in enumerate(bands) if i in names}, sensor

@@ -1,0 +1,1 @@
+"""Trait models: training, validation, model files and reports. Plain Python: no QGIS here."""

@@ -1,0 +1,56 @@
+"""Training data, and its division into folds that never part a group."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .predictors import Predictor
+
+FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Data:
+    x: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray
+    """Whole numbers. Rows of one group are held out together."""
+    names: list[str]
+    seed: int
+
+    def take(self, rows: np.ndarray) -> "Data":
+        return replace(self, x=self.x[rows], y=self.y[rows], groups=self.groups[rows])
+
+    def folds(self) -> np.ndarray:
+        return grouped_folds(self.groups, self.seed)
+
+    def splits(self) -> Iterator[tuple["Data", np.ndarray]]:
+        """Each fold's training data, and the rows held out from it."""
+        folds = self.folds()
+        for fold in range(folds.max() + 1):
+            yield self.take(folds != fold), folds == fold
+
+
+Method = Callable[[Data], Predictor]
+
+
+def grouped_folds(groups: np.ndarray, seed: int) -> np.ndarray:
+    """Each row's fold. Groups are shuffled, then dealt, largest first, to the smallest fold."""
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) == 1:  # Only within the training side of two groups, where nothing better is left to tune on.
+        return grouped_folds(np.arange(len(groups)), seed) if len(groups) > 1 else np.zeros(len(groups), int)
+    shuffled = np.random.default_rng(seed).permutation(len(sizes))
+    filled, fold_of = np.zeros(min(FOLDS, len(sizes))), np.empty(len(sizes), int)
+    for each in shuffled[np.argsort(-sizes[shuffled], kind="stable")]:
+        fold_of[each] = filled.argmin()
+        filled[fold_of[each]] += sizes[each]
+    return fold_of[group]
+
+
+def held_out(method: Method, data: Data) -> np.ndarray:
+    """Each row as predicted by the method fitted without its fold."""
+    predicted = np.empty(len(data.y))
+    for training, rows in data.splits():
+        predicted[rows] = method(training).predict(data.x[rows])
+    return predicted

@@ -1,0 +1,80 @@
+"""How far a prediction can be trusted: its interval, and whether the plot is like any that the model has seen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .folds import Data
+from .predictors import Standardise
+from .storage import Stored
+
+COVERAGE = 0.9
+COMPONENTS = 10
+MAX_REMEMBERED = 2000
+
+
+@dataclass
+class Intervals(Stored):
+    """Conformal intervals from held-out errors, whose half-width follows the size of the prediction."""
+
+    levels: np.ndarray
+    half_widths: np.ndarray
+    lowest: float | None
+    """0 for a trait that was never negative."""
+
+    @classmethod
+    def fit(cls, measured: np.ndarray, predicted: np.ndarray) -> "Intervals":
+        errors, levels = np.abs(measured - predicted), np.quantile(predicted, np.linspace(0, 1, 9))
+        ranks = predicted.argsort().argsort() / len(predicted)
+        nearness = np.exp(-0.5 * ((ranks - np.linspace(0, 1, 9)[:, None]) / max(0.12, 15 / len(ranks))) ** 2)
+        typical = 0.85 * nearness @ errors / nearness.sum(axis=1) + 0.15 * errors.mean() + 1e-300
+        ratios = np.sort(errors / np.interp(predicted, levels, typical))
+        factor = ratios[min(int(np.ceil(COVERAGE * (len(ratios) + 1))), len(ratios)) - 1]
+        return cls(levels, factor * typical, 0.0 if measured.min() >= 0 else None)
+
+    def around(self, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The prediction and its two limits, none below the trait's lowest."""
+        floor = -np.inf if self.lowest is None else self.lowest
+        predicted = np.maximum(predicted, floor)
+        half = np.interp(predicted, self.levels, self.half_widths)
+        return predicted, np.maximum(predicted - half, floor), predicted + half
+
+
+@dataclass
+class Domain(Stored):
+    """The training data's main directions, and where its samples lie along them."""
+
+    scaling: Standardise
+    axes: np.ndarray
+    places: np.ndarray
+    limit: float = 0.0
+
+    @classmethod
+    def fit(cls, data: Data) -> "Domain":
+        """The limit is twice the distance that 95% of held-out samples stay within."""
+        distances = np.concatenate([cls._around(training.x).distance(data.x[rows]) for training, rows in data.splits()])
+        domain = cls._around(data.x)
+        domain.limit = 2 * float(np.quantile(distances, 0.95))
+        return domain
+
+    @classmethod
+    def _around(cls, x: np.ndarray) -> "Domain":
+        x = x[:: len(x) // MAX_REMEMBERED + 1]
+        scaling = Standardise.fit(x)
+        scaled = scaling.apply(x)
+        wide = scaled.shape[1] > len(scaled)
+        vectors = np.linalg.eigh(scaled @ scaled.T if wide else scaled.T @ scaled)[1][:, ::-1][:, :COMPONENTS]
+        axes = np.linalg.qr(scaled.T @ vectors)[0] if wide else vectors
+        return cls(scaling, axes, scaled @ axes)
+
+    def distance(self, x: np.ndarray) -> np.ndarray:
+        """To the nearest training sample, in standard deviations, with what the axes miss added on."""
+        scaled = self.scaling.apply(x)
+        places, lengths = scaled @ self.axes, (self.places**2).sum(axis=1)
+        nearest = [
+            (lengths - 2 * part @ self.places.T).min(axis=1) for part in np.split(places, range(2000, len(x), 2000))
+        ]
+        return np.sqrt(np.maximum(np.concatenate(nearest) + (scaled**2).sum(axis=1), 0))
+
+    def outside(self, x: np.ndarray) -> np.ndarray:
+        return self.distance(x) > self.limit + 1e-6

@@ -1,0 +1,1 @@
+"""What FieldTraits adds to the QGIS application."""

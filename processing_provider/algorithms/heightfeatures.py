@@ -1,0 +1,26 @@
+from __future__ import annotations
+
+from .. import common
+from ..algorithm import Algorithm
+from ..layer_inputs import Flight
+
+
+class HeightFeatures(Algorithm):
+    """Measures each plot's crop height, in metres, from a surface model and a terrain model.
+
+    The percentiles and other statistics are of all the plot's pixels, soil included; height_p95 is the usual crop
+    height. Without a terrain model, the raster must already hold heights above the ground.
+    """
+
+    title = "Height features"
+    section = "Features"
+    function = "engine.features.height:height_features"
+    parameters = (
+        Flight("INPUT", "Surface model", "A DSM, or a canopy height model.", argument="raster"),
+        *common.PLOT_OPTIONS,
+        common.TERRAIN,
+        common.TERRAIN_OFFSET,
+        common.MAX_HEIGHT,
+        common.HEIGHT_UNIT,
+        common.FEATURES_OUTPUT,
+    )

@@ -1,0 +1,41 @@
+from __future__ import annotations
+
+from .. import common
+from ..algorithm import Algorithm
+from ..inputs import Number, Text
+from ..layer_inputs import Source
+from ..outputs import LayerOutput
+
+
+class ImportTable(Algorithm):
+    """Brings in a table of plot values that was made elsewhere, ready for training and prediction.
+
+    Use this and not Add Layer: it keeps the id 007 as it is, and reads decimal commas, Windows text, titles and units.
+    Column names are put in lower case.
+    """
+
+    title = "Import table"
+    section = "Features"
+    function = "engine.sheets.importing:import_table"
+    parameters = (
+        common.table_file("Table", "One row per plot, or per plot and date."),
+        Text(
+            "ID_COLUMN",
+            "Plot id column",
+            "Or several that are unique together, as in: parcel, point. If empty, one such as 'Plot', or the row "
+            "number.",
+        ),
+        Text("TRIAL_COLUMN", "Trial column", "A site and year. If empty, a column called 'trial'."),
+        Text("DATE_COLUMN", "Date column", "If empty, a column called 'date', or the only one that holds dates."),
+        Text("DAY_COLUMN", "Day number column", "Such as days after planting, for a table without dates."),
+        Text("START", "Date of day 0", "Such as 2024-05-02. It turns day numbers into dates."),
+        Text(
+            "BANDS",
+            "Band columns",
+            "As in: B2=blue, B5=705. Sentinel-2 names and headers such as Wave_500 are recognised without it.",
+        ),
+        Number("SCALE", "Value of 100% reflectance", "100 for bands in percent.", low=1e-6, optional=True),
+        common.DATE_ORDER,
+        common.SHEET,
+        LayerOutput("OUTPUT", "Imported table", "The rows, without geometry.", kind=Source.Vector),
+    )

@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+from .. import common
+from ..algorithm import Algorithm
+from ..inputs import Number, Text
+from ..layer_inputs import Layer, Source
+from ..outputs import LayerOutput
+
+
+class JoinMeasurements(Algorithm):
+    """Adds field or laboratory measurements to a feature table, by plot and nearest flight.
+
+    The file may have a row per reading, a column per date, or 'trait' and 'value' columns. Readings of one plot and
+    day are averaged. A trait without dates, such as yield, goes to all of its plot's rows. The log names every id that
+    matches no plot, and the dates that match no flight.
+    """
+
+    title = "Join measurements"
+    section = "Models"
+    function = "engine.sheets.measurements:join_measurements"
+    parameters = (
+        Layer("INPUT", "Feature table", "One row per plot and date.", argument="table"),
+        common.table_file("Measurements", "With a column of plot ids."),
+        common.FILE_ID,
+        Text(
+            "FILE_DATE",
+            "Date column in the file",
+            "If empty, it is found by its name or content. Enter 'none' for a trait of the whole season.",
+        ),
+        Text("COLUMNS", "Columns to join", "Their headers, separated by commas. If empty, all."),
+        Number(
+            "MAX_DAYS",
+            "Days between reading and flight, at most",
+            "A reading goes to the nearest flight only.",
+            whole=True,
+            default=5,
+            high=366,
+        ),
+        common.DATE_ORDER,
+        common.FILE_TRIAL,
+        common.SHEET,
+        LayerOutput("OUTPUT", "Features and measurements", "Every input row.", kind=Source.VectorAnyGeometry),
+    )

@@ -1,0 +1,29 @@
+from __future__ import annotations
+
+from typing import Any
+
+from ..algorithm import Algorithm
+from ..inputs import Flag
+from ..installer import set_up
+from ..outputs import Figure
+from ..run import Run
+
+REPAIR = Flag("REPAIR", "Repair", "Removes the engine and installs it afresh. Your data and models are not touched.")
+
+
+class Setup(Algorithm):
+    """Installs the engine that does FieldTraits' calculations, or checks the one that is there.
+
+    Run it once after installing or updating the plugin. It downloads about 200 MB into your user folder, needs no
+    administrator rights, and changes nothing in QGIS. It follows QGIS's proxy settings.
+    """
+
+    title = "Set up the engine"
+    section = "Set-up"
+    parameters = (REPAIR,)
+    figures = (Figure("ENGINE", "The engine's versions", text=True),)
+
+    def work(self, run: Run) -> dict[str, Any]:
+        description = set_up(run.feedback, REPAIR.value(run))
+        run.feedback.pushInfo(f"The engine is ready: {description}.")
+        return {"ENGINE": description}

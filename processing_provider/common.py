@@ -1,0 +1,173 @@
+"""Parameters that several algorithms share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ..resources import catalogue
+from .inputs import Choice, Column, File, Number, Parameter, Text
+from .layer_inputs import Flight, Layer, Source
+from .outputs import FileOutput, LayerOutput, RasterOutput
+
+ORTHOMOSAIC = Flight(
+    "INPUT",
+    "Orthomosaic",
+    "A raster whose bands have names or wavelengths, or a plain RGB image. Run Prepare flight on any other.",
+    argument="raster",
+)
+PLOTS = Layer(
+    "PLOTS", "Plots", "One polygon per plot, in any coordinate system.", kinds=[Source.VectorPolygon], on_flight=True
+)
+ID_FIELD = Column("ID_FIELD", "Plot id column", "Each plot needs its own id.", of="PLOTS", default="plot_id")
+BUFFER = Number(
+    "BUFFER", "Inward buffer (m)", "Leaves out each plot's rim, where neighbours and alleys show.", default=0, high=1000
+)
+DATE = Text(
+    "DATE",
+    "Flight date",
+    "Such as 2024-07-06. If empty, it comes from the flight's metadata, file name or folder name.",
+)
+TRIAL = Text(
+    "TRIAL",
+    "Trial name",
+    "A site and year, which keeps two trials' plot 101 apart. If empty, it comes from the plots' 'trial' column.",
+    advanced=True,
+)
+PLOT_OPTIONS: tuple[Parameter, ...] = (PLOTS, ID_FIELD, BUFFER, DATE, TRIAL)
+MAX_DAYS = Number(
+    "MAX_DAYS",
+    "Days between paired sensors, at most",
+    "Two flights of the same sensor never share a row.",
+    whole=True,
+    default=3,
+    high=366,
+)
+FEATURES_OUTPUT = LayerOutput("OUTPUT", "Plot features", "One row per plot and date.")
+
+INDICES = Choice(
+    "INDICES",
+    "Indices",
+    "If none is chosen, all that the flight's bands allow.",
+    options=catalogue("indices"),
+    several=True,
+)
+FORMULAS = Text(
+    "FORMULAS",
+    "Your own indices",
+    "One per line, as in: mine = (N - G) / (N + R). B, G, R, E and N are blue, green, red, red edge and NIR; "
+    "R705 is the band at 705 nm.",
+    lines=True,
+    advanced=True,
+)
+THRESHOLD = Number(
+    "THRESHOLD",
+    "Mask threshold",
+    "If empty: NDVI 0.4, chromatic excess green 0 (0.1 under 'auto'), NIR reflectance 0.15.",
+    low=-2,
+    high=2,
+    optional=True,
+    advanced=True,
+)
+
+
+def mask(default: str, effect: str = "Measures leaves only.", first: Sequence[str] = ("none",)) -> Choice:
+    return Choice(
+        "MASK",
+        "Vegetation mask",
+        f"{effect} 'auto' uses NDVI on reflectance and greenness on RGB; 'exg' is chromatic excess green; 'nir' is "
+        "reflectance at 800 nm, which also removes deep shade; 'otsu' finds one threshold for the whole flight.",
+        options=[*first, "auto", "ndvi", "exg", "nir", "otsu"],
+        default=default,
+    )
+
+
+def table_file(label: str, help: str) -> File:
+    return File("FILE", label, help, kinds="Tables (*.csv *.tsv *.txt *.xlsx *.xls *.ods)")
+
+
+FILE_ID = Text(
+    "FILE_ID", "Plot id column in the file", "Its header. If empty, one such as 'plot_id' or 'Plot' is used."
+)
+FILE_TRIAL = Text(
+    "TRIAL",
+    "Trial that the file belongs to",
+    "Needed only where trials share plot ids and the file has no 'trial' column.",
+    advanced=True,
+)
+DATE_ORDER = Choice(
+    "DATE_ORDER",
+    "Order of day and month",
+    "For dates such as 03/04/2024. 'auto' goes by the rest of the column, and stops if that leaves doubt.",
+    options=["auto", "day_first", "month_first"],
+    advanced=True,
+)
+SHEET = Text("SHEET", "Sheet", "In a workbook, the sheet to read. If empty, the first one with a table.", advanced=True)
+REPORT = FileOutput("REPORT", "Report", "One page that opens in any browser.", kinds="HTML files (*.html)")
+SEED = Number("SEED", "Seed", "The same seed gives the same result.", whole=True, default=0, advanced=True)
+THERMAL_UNIT = Choice(
+    "THERMAL_UNIT",
+    "Thermal unit",
+    "30 °C is stored as 303.15 (kelvin), 30315 (centikelvin), 13000 (thermomap) or 7579 (wiris). "
+    "'auto' recognises Celsius, kelvin and centikelvin. 'counts' leaves the band for Empirical line.",
+    options=["auto", "celsius", "kelvin", "centikelvin", "fahrenheit", "thermomap", "wiris", "counts"],
+)
+
+
+CLOUD = Flight(
+    "INPUT", "Point cloud", "The LAS or LAZ files of one flight.", several=Source.PointCloud, argument="files"
+)
+TERRAIN = Flight(
+    "TERRAIN",
+    "Terrain model",
+    "From Terrain model, or the surface model of a flight over bare soil, on any grid. A closed canopy needs one.",
+    optional=True,
+)
+TERRAIN_OFFSET = Choice(
+    "TERRAIN_OFFSET",
+    "Terrain offset",
+    "'check' stops if the soil of this flight is clearly off the terrain model, as on another height datum. "
+    "'match' shifts the terrain onto that soil. 'trust' does neither.",
+    options=["check", "match", "trust"],
+    advanced=True,
+)
+MAX_HEIGHT = Number(
+    "MAX_HEIGHT",
+    "Greatest height (m)",
+    "Anything higher is dropped as noise.",
+    default=4,
+    low=0.2,
+    high=150,
+    advanced=True,
+)
+HEIGHT_UNIT = Choice(
+    "HEIGHT_UNIT",
+    "Unit of heights",
+    "'auto' goes by the file, and stops if its map is in feet and its heights may not be.",
+    options=["auto", "metres", "feet", "us_survey_feet"],
+    advanced=True,
+)
+GROUND_OPTIONS: tuple[Parameter, ...] = (
+    Choice(
+        "GROUND",
+        "Ground from",
+        "'auto' takes the file's ground class if it has one. 'cloth' always finds the ground afresh.",
+        options=["auto", "cloth"],
+        advanced=True,
+    ),
+    Choice(
+        "RELIEF",
+        "Lie of the land",
+        "How soft the cloth is that finds the ground. 'flat' suits any even slope, and bridges the most canopy.",
+        options=["flat", "rolling", "steep"],
+        advanced=True,
+    ),
+    HEIGHT_UNIT,
+)
+
+
+def resolution(default: float) -> Number:
+    return Number("RESOLUTION", "Cell size (m)", "A cell should hold a few points.", default=default, low=0.02, high=20)
+
+
+def calibrated_output(label: str) -> RasterOutput:
+    return RasterOutput("OUTPUT", label, "A VRT file that points to the original pixels.", extension="vrt")

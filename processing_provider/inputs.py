@@ -1,0 +1,158 @@
+"""Kinds of input parameter. Each knows its QGIS definition, and how its value reaches the engine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsProcessingException,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterDefinition,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterString,
+)
+from qgis.PyQt.QtCore import QDate, QDateTime, Qt
+
+from .run import Run
+
+
+class Parameter:
+    """`argument` is the engine function's name for it: by default the parameter's, in lower case."""
+
+    checked_by_qgis = True
+
+    def __init__(
+        self,
+        name: str,
+        label: str,
+        help: str,
+        *,
+        default: Any = None,
+        optional: bool = False,
+        advanced: bool = False,
+        argument: str = "",
+    ) -> None:
+        self.name, self.label, self.help, self.default = name, label, help, default
+        self.optional, self.advanced, self.argument = optional, advanced, argument or name.lower()
+
+    def create(self) -> QgsProcessingParameterDefinition:
+        raise NotImplementedError
+
+    def definition(self) -> QgsProcessingParameterDefinition:
+        definition = self.create()
+        definition.setHelp(self.help)
+        if self.default is not None:
+            definition.setDefaultValue(self.default)
+        if self.optional:
+            definition.setFlags(definition.flags() | Qgis.ProcessingParameterFlag.Optional)
+        if self.advanced:
+            definition.setFlags(definition.flags() | Qgis.ProcessingParameterFlag.Advanced)
+        return definition
+
+    def convert(self, raw: Any, run: Run) -> Any:
+        return raw
+
+    def value(self, run: Run) -> Any:
+        """The engine's argument; None leaves it out."""
+        raw = self.default if run.raw(self.name) is None else run.raw(self.name)
+        if raw is None and not self.optional:
+            raise QgsProcessingException(f"'{self.label}' ({self.name}) is needed.")
+        return None if raw is None else self.convert(raw, run)
+
+
+class Text(Parameter):
+    def __init__(self, *text: str, lines: bool = False, **options: Any) -> None:
+        super().__init__(*text, **{"optional": True, **options})
+        self.lines = lines
+
+    def create(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterString(self.name, self.label, multiLine=self.lines)
+
+    def convert(self, raw: Any, run: Run) -> str:
+        if isinstance(raw, (QDate, QDateTime)):
+            return raw.toString(Qt.DateFormat.ISODate)
+        return ",".join(map(str, raw)) if isinstance(raw, list) else str(raw)
+
+
+class Number(Parameter):
+    def __init__(self, *text: str, whole: bool = False, low: float = 0, high: float = 1e9, **options: Any) -> None:
+        super().__init__(*text, **options)
+        self.whole, self.low, self.high = whole, low, high
+
+    def create(self) -> QgsProcessingParameterDefinition:
+        kind = Qgis.ProcessingNumberParameterType.Integer if self.whole else Qgis.ProcessingNumberParameterType.Double
+        return QgsProcessingParameterNumber(self.name, self.label, kind, minValue=self.low, maxValue=self.high)
+
+    def convert(self, raw: Any, run: Run) -> float:
+        return round(float(raw)) if self.whole else float(raw)
+
+
+class Flag(Parameter):
+    def __init__(self, *text: str, **options: Any) -> None:
+        super().__init__(*text, **{"default": False, **options})
+
+    def create(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterBoolean(self.name, self.label)
+
+    def convert(self, raw: Any, run: Run) -> bool:
+        return run.algorithm.parameterAsBoolean(run.parameters, self.name, run.context)
+
+
+class Choice(Parameter):
+    """Stored as text. A model's own Enum input passes a position, which QGIS would replace by the default."""
+
+    checked_by_qgis = False
+
+    def __init__(self, *text: str, options: Iterable[str], several: bool = False, **others: Any) -> None:
+        self.options, self.several = list(options), several
+        unset = several or others.get("optional")
+        super().__init__(*text, **{"default": None if unset else self.options[0], "optional": several, **others})
+
+    def create(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterEnum(self.name, self.label, self.options, self.several, usesStaticStrings=True)
+
+    def convert(self, raw: Any, run: Run) -> str | list[str]:
+        chosen = []
+        for item in raw if isinstance(raw, list) else str(raw).split(","):
+            text = str(item).strip().lower()
+            if text.isdecimal() and int(text) < len(self.options):
+                text = self.options[int(text)]
+            if text not in self.options:
+                raise QgsProcessingException(f"'{item}' is no choice for {self.name}. Use: {', '.join(self.options)}.")
+            chosen.append(text)
+        return chosen if self.several else chosen[0]
+
+
+class Column(Parameter):
+    def __init__(self, *text: str, of: str = "INPUT", several: bool = False, **options: Any) -> None:
+        super().__init__(*text, **options)
+        self.of, self.several = of, several
+
+    def create(self) -> QgsProcessingParameterDefinition:
+        return QgsProcessingParameterField(self.name, self.label, None, self.of, allowMultiple=self.several)
+
+    def convert(self, raw: Any, run: Run) -> str | list[str]:
+        names = [str(name) for name in raw] if isinstance(raw, list) else str(raw).split(";")
+        return names if self.several else names[0]
+
+
+class File(Parameter):
+    def __init__(self, *text: str, kinds: str = "", folder: bool = False, **options: Any) -> None:
+        super().__init__(*text, **options)
+        self.kinds, self.folder = kinds, folder
+
+    def create(self) -> QgsProcessingParameterDefinition:
+        behaviour = (
+            Qgis.ProcessingFileParameterBehavior.Folder if self.folder else Qgis.ProcessingFileParameterBehavior.File
+        )
+        return QgsProcessingParameterFile(
+            self.name, self.label, behaviour, fileFilter=self.kinds and f"{self.kinds};;All files (*)"
+        )
+
+    def convert(self, raw: Any, run: Run) -> str:
+        return run.reads(str(raw))

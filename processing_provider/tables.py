@@ -1,0 +1,128 @@
+"""Layers to and from the engine's table files. `engine/exchange.py` is the other end."""
+
+from __future__ import annotations
+
+import base64
+import json
+import math
+from array import array
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    Qgis,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsField,
+    QgsFields,
+    QgsGeometry,
+    QgsProcessingFeatureSource,
+    QgsProcessingFeedback,
+    QgsWkbTypes,
+)
+from qgis.PyQt.QtCore import QDate, QDateTime, QMetaType, Qt, QTime
+
+from .client import Cancelled
+
+_Type = QMetaType.Type
+_FIELD_TYPES = {
+    "float": _Type.Double,
+    "int": _Type.LongLong,
+    "bool": _Type.Bool,
+    "date": _Type.QDate,
+    "text": _Type.QString,
+}
+_KINDS = {int(kind): name for name, kind in _FIELD_TYPES.items()}
+_KINDS |= {int(kind): "int" for kind in (_Type.Int, _Type.UInt, _Type.ULongLong)}
+
+
+def wkt(crs: QgsCoordinateReferenceSystem) -> str:
+    return crs.toWkt(Qgis.CrsWktVariant.Preferred) if crs.isValid() else ""
+
+
+def export_table(
+    source: QgsProcessingFeatureSource,
+    path: Path,
+    transform: QgsCoordinateTransform | None,
+    feedback: QgsProcessingFeedback,
+) -> None:
+    """Write what QGIS shows: its selection, filter, unsaved edits and assigned CRS included."""
+    rows, shapes = [], []
+    # The engine checks outlines itself, and names the plot.
+    for feature in source.getFeatures(QgsFeatureRequest(), Qgis.ProcessingFeatureSourceFlag.SkipGeometryValidityChecks):
+        if feedback.isCanceled():
+            raise Cancelled
+        rows.append(feature.attributes())
+        shapes.append(_hex(feature.geometry(), transform) if feature.hasGeometry() else None)
+    values = zip(*rows) if rows else [()] * len(source.fields())
+    columns = [
+        (field.name(), *_encode(_KINDS.get(int(field.type()), "text"), own))
+        for field, own in zip(source.fields(), values)
+    ]
+    geometry = None if source.wkbType() == Qgis.WkbType.NoGeometry else shapes
+    crs = wkt(transform.destinationCrs() if transform else source.sourceCrs())
+    path.write_text(json.dumps({"crs": crs, "geometry": geometry, "columns": columns}))
+
+
+def _hex(geometry: QgsGeometry, transform: QgsCoordinateTransform | None) -> str | None:
+    if QgsWkbTypes.isCurvedType(geometry.wkbType()):
+        geometry.convertToStraightSegment()
+    if transform:
+        geometry.transform(transform)
+    return bytes(geometry.asWkb()).hex()
+
+
+def _encode(kind: str, values: Sequence[Any]) -> tuple[str, Any]:
+    if kind == "float":
+        numbers = array("d", [value if isinstance(value, (float, int)) else math.nan for value in values])
+        return kind, base64.b64encode(numbers.tobytes()).decode()
+    return kind, [value if isinstance(value, (str, int)) else _text(value) for value in values]
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, (QDate, QDateTime, QTime)):
+        return value.toString(Qt.DateFormat.ISODate) or None
+    return json.dumps(value, default=str) if isinstance(value, (list, dict, float)) else None
+
+
+class ResultTable:
+    """A table that the engine wrote."""
+
+    def __init__(self, path: str) -> None:
+        self.content = json.loads(Path(path).read_bytes())
+        # A GeoPackage takes `fid` as its key, and drops the rows that repeat one.
+        self.columns = [column for column in self.content["columns"] if column[0].lower() != "fid"]
+        self.fields = QgsFields()
+        for name, kind, _ in self.columns:
+            self.fields.append(QgsField(name, _FIELD_TYPES[kind]))
+        spatial = self.content["geometry"] is not None
+        self.wkb_type = QgsWkbTypes.parseType(self.content["geometry_type"]) if spatial else Qgis.WkbType.NoGeometry
+        self.crs = QgsCoordinateReferenceSystem.fromWkt(self.content["crs"])
+
+    def features(self, transform: QgsCoordinateTransform | None) -> Iterator[QgsFeature]:
+        shapes = self.content["geometry"] or [None] * self.content["rows"]
+        multi = QgsWkbTypes.isMultiType(self.wkb_type)
+        for shape, row in zip(shapes, zip(*(_decode(kind, values) for _, kind, values in self.columns))):
+            feature = QgsFeature(self.fields)
+            feature.setAttributes(list(row))
+            if shape:
+                geometry = QgsGeometry()
+                geometry.fromWkb(bytes.fromhex(shape))
+                if multi:
+                    geometry.convertToMultiType()
+                if transform:
+                    geometry.transform(transform)
+                feature.setGeometry(geometry)
+            yield feature
+
+
+def _decode(kind: str, values: Any) -> list[Any]:
+    if kind == "float":
+        return [None if value != value else value for value in array("d", base64.b64decode(values))]
+    if kind == "date":
+        days = {text: text and QDate.fromString(text, Qt.DateFormat.ISODate) for text in set(values)}
+        return [days[text] for text in values]
+    return values
