@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from os.path import commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -65,11 +66,11 @@ def common_grid(files: list[Flight]) -> Flight:
 
 def layers_of(files: list[Flight]) -> list[Layer]:
     """Every band in the order given, as the files describe it: by wavelength, band name or file name."""
-    stems = [Path(file.name).stem for file in files]
-    words = [re.split(r"[_\-.]", stem) for stem in stems]
+    words = [re.split(r"[_\-.]", Path(file.name).stem) for file in files]
+    head, tail = (len(commonprefix([own[::way] for own in words])) if len(files) > 1 else 0 for way in (1, -1))
     layers = []
     for file, own in zip(files, words):
-        telling = " ".join(word for word in own if len(files) == 1 or not all(word in other for other in words))
+        telling = " ".join(own[head : len(own) - tail] or own)  # what the files' names do not share
         for band in file.bands:
             why = "its wavelength" if band.wavelength else "its name or colour tag" if band.name else ""
             if (

@@ -82,6 +82,21 @@ def _through(ground: np.ndarray) -> np.ndarray:
     return span_gaps(ground - plane) + plane
 
 
+def _without_spikes(ground: np.ndarray) -> np.ndarray:
+    """Drop the cells that stand out from their four neighbours: a low leaf, or a stray just under the soil."""
+    rim = np.pad(_through(ground), 1, "reflect", reflect_type="odd")
+    around = (rim[:-2, 1:-1] + rim[2:, 1:-1] + rim[1:-1, :-2] + rim[1:-1, 2:]) / 4
+    return np.where(np.abs(ground - around) < NEAR_GROUND, ground, np.nan)
+
+
+def _with_neighbours(values: np.ndarray) -> np.ndarray:
+    """A weighted sum over 3 × 3 cells, so that one noisy point does not set a cell's height."""
+    for _ in range(2):
+        rim = np.pad(values, [(1, 1), (0, 0)])
+        values = (rim[:-2] + 2 * values + rim[2:]).T
+    return values
+
+
 def _ground_by_cloth(lowest: np.ndarray, cloud: Cloud, relief: str) -> np.ndarray:
     lowest = ground = _without_strays(lowest, max(3, round(1.5 / cloud.cell)))
     if np.isfinite(lowest).sum() < 10:
@@ -97,7 +112,7 @@ def _ground_by_cloth(lowest: np.ndarray, cloud: Cloud, relief: str) -> np.ndarra
     steps = np.abs(np.diff(level, axis=1))[np.isfinite(ground[:, 1:]) & np.isfinite(level[:, :-1])]
     if len(steps) and np.median(steps) > ROUGHEST_SOIL:
         raise InputError(f"The lowest points of '{cloud.files.name}' are too rough to be soil. {NO_GROUND}")
-    return ground
+    return _without_spikes(ground)
 
 
 def find_terrain(cloud: Cloud, relief: str = "flat", ground: str = "auto") -> Terrain:
@@ -114,8 +129,8 @@ def find_terrain(cloud: Cloud, relief: str = "flat", ground: str = "auto") -> Te
         totals = np.zeros((2, *heights.shape), np.float32)
         for points in cloud.chunks():
             _residuals(points, heights, has_class, totals)
-        with np.errstate(invalid="ignore"):
-            heights = _through(heights + totals[0] / totals[1])
+        sums, counts = map(_with_neighbours, totals)
+        heights = _through(np.where(totals[1] > 0, heights + sums / np.maximum(counts, 1), np.nan))
     return Terrain(heights, totals[1] > 0, np.isfinite(lowest))
 
 

@@ -63,8 +63,8 @@ def _sift(points: np.ndarray, max_height: float) -> tuple[np.ndarray, np.ndarray
         z, row, column = points[i, Z], int((points[i, ROW] - top) * scale), int((points[i, COLUMN] - left) * scale)
         if LOWEST <= z <= max_height:
             returns += 1
-            tops[row, column] = max(tops[row, column], z if z > VEGETATION else 0)
-            if z > VEGETATION:
+            tops[row, column] = max(tops[row, column], z if z > np.float32(VEGETATION) else 0)
+            if z > np.float32(VEGETATION):
                 heights[leaves], intensities[leaves], layers[row, column, int(z / VOXEL)] = (
                     z,
                     int(points[i, MARK]),

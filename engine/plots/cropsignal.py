@@ -11,13 +11,15 @@ from ..kernel import in_threads
 from ..messages import InputError, log, progress
 from ..rasters.flight import Flight, read_header
 from ..rasters.identity import open_optical, open_single_band, with_alpha
+from ..rasters.indices import compile_formulas, missing_bands
 from ..rasters.pixels import pixel_reader
 from ..rasters.reader import chunk_shape
-from ..rasters.vegetation import vegetation_mask
 from ..source import AnySource
 
 STEP = 0.04  # m
 MAX_CELLS = 30_000_000
+# Leaves absorb blue whether they are green or ripe, which greenness alone would miss.
+SIGNALS = {"NDVI": "(N-R)/(N+R)", "colour": "(G-B)/(R+G+B)"}
 
 
 @dataclass(frozen=True)
@@ -38,10 +40,13 @@ def open_guide(source: AnySource) -> Flight:
 
 def crop_signal(flight: Flight, window: Window, plot_size: float) -> Signal:
     """The signal over a window, with the lie of the land and the broad changes of vigour taken out."""
-    mask = vegetation_mask(flight, "auto") if flight.bands[0].known else None
-    log.info(
-        f"The crop is found by {mask.description.split()[0] if mask else 'the values, as heights'} in '{flight.name}'."
-    )
+    index = None
+    if flight.bands[0].known:
+        usable = [name for name, formula in SIGNALS.items() if not missing_bands(formula, flight.bands)]
+        if not usable:
+            raise InputError(f"To find the crop, '{flight.name}' needs red and NIR, or red, green and blue.")
+        index = compile_formulas([SIGNALS[usable[0]]], flight.bands)
+    log.info(f"The crop is found by its {usable[0] if index else 'height'} in '{flight.name}'.")
     every = max(1, int(STEP / flight.pixel_size), int(np.ceil((window.width * window.height / MAX_CELLS) ** 0.5)))
     first_row, first_column = window.row_off // every, window.col_off // every
     shape = (
@@ -58,8 +63,8 @@ def crop_signal(flight: Flight, window: Window, plot_size: float) -> Signal:
         ]
         row, column = -(-part.row_off // every) - first_row, -(-part.col_off // every) - first_column
         signal = (
-            mask.index(values.reshape(len(values), values[0].size)).reshape(values[0].shape).clip(-1, 2)
-            if mask
+            index(values.reshape(len(values), values[0].size)).reshape(values[0].shape).clip(-1, 2)
+            if index
             else values[0]
         )
         image[row : row + len(signal), column : column + signal.shape[1]] = signal
@@ -70,7 +75,7 @@ def crop_signal(flight: Flight, window: Window, plot_size: float) -> Signal:
     known = np.isfinite(image)
     if not known.any():
         raise InputError(f"The plots lie outside '{flight.name}', or where it has no data.")
-    if mask is None:
+    if index is None:
         size, level = (
             max(3, round(2 * plot_size / (every * flight.pixel_size))),
             np.where(known, image - np.median(image[known][::7]), 0),

@@ -19,6 +19,9 @@ STEP = 0.025  # m between the samples of a profile
 TURNS = np.radians(np.arange(-3, 3.01, 0.05))
 OWN_PITCH = 0.45  # No plot moves further than this share of the way to its neighbour.
 SURE = 0.5
+SAMPLES = 8  # How many independent values a profile is worth.
+CLEAR = 3  # Standard errors by which a block's pattern must show before the block is moved.
+LINES = 32  # across a plot, for each sample
 
 
 @dataclass(frozen=True)
@@ -29,20 +32,22 @@ class Fit:
     doubt: str = ""
 
 
-@kernel("f4[:,::1](f4[:,::1], c16[::1], c16, c16[::1], i8)")
-def _sample(image: np.ndarray, centres: np.ndarray, step: complex, breadths: np.ndarray, half: int) -> np.ndarray:
-    """Each plot's mean across its breadth, at `half` steps to either side of its centre. All in pixels."""
+@kernel("f4[:,::1](f4[:,::1], c16[::1], c16, c16[::1], f8[::1], i8)")
+def _sample(
+    image: np.ndarray, centres: np.ndarray, step: complex, breadths: np.ndarray, weights: np.ndarray, half: int
+) -> np.ndarray:
+    """Each plot's weighted mean across its breadth, at `half` steps to either side of its centre. All in pixels."""
     profiles = np.empty((len(centres), 2 * half + 1), np.float32)
+    lines, whole = np.flatnonzero(weights), weights.sum()
     for plot in range(len(centres)):
-        lines = min(max(int(abs(breadths[plot]) / 2), 3), 32)
         for i in range(2 * half + 1):
-            total, found = 0.0, 0
-            for line in range(lines):
-                point = centres[plot] + (i - half) * step + ((line + 0.5) / lines - 0.5) * breadths[plot]
+            total = found = 0.0
+            for line in lines:
+                point = centres[plot] + (i - half) * step + ((line + 0.5) / len(weights) - 0.5) * breadths[plot]
                 value = interpolate(image, point.real, point.imag)
                 if value == value:
-                    total, found = total + value, found + 1
-            profiles[plot, i] = total / found if 2 * found > lines else np.nan
+                    total, found = total + weights[line] * value, found + weights[line]
+            profiles[plot, i] = total / found if 2 * found > whole else np.nan
     return profiles
 
 
@@ -52,6 +57,8 @@ class BlockFitter:
         self.block, self.image, self.to_pixels = block, image, to_pixels
         self.places, self.turn = block.places.copy(), 0.0
         self.halves = np.maximum(np.round(block.pitch / 2 / STEP).astype(int), 2)
+        self.weights = [np.ones(LINES), np.ones(LINES)]
+        """Along each axis, where in a plot the crop is. Weeds elsewhere then stay out of the other axis's profile."""
 
     def windows(self, axis: int, reach: int) -> tuple[np.ndarray, np.ndarray]:
         """(plot, shift, sample): the profile over one pitch at each shift within `reach`; and which plots have data."""
@@ -68,7 +75,14 @@ class BlockFitter:
         )
         parts = np.array_split(np.arange(len(centres)), len(centres) // 200 + 1)
         sampled = in_threads(
-            lambda p: _sample(self.image, centres[p], (ahead - origin) * STEP, breadths[p], self.halves[axis] + reach),
+            lambda p: _sample(
+                self.image,
+                centres[p],
+                (ahead - origin) * STEP,
+                breadths[p],
+                self.weights[1 - axis],
+                self.halves[axis] + reach,
+            ),
             parts,
         )
         profiles = np.concatenate(list(sampled))
@@ -89,92 +103,105 @@ class BlockFitter:
         )
         return template - template.mean()
 
-    def fit_block(self, limit: float | None) -> None:
-        """Shift and turn all plots together. Without a `limit` in metres, by up to half a pitch."""
-        limits = self.block.pitch / 2 if limit is None else np.full(2, limit)
-        shift = np.zeros(2)
+    def fit_block(self, limit: float | None) -> np.ndarray:
+        """Shift and turn all plots together, by up to `limit` metres or else half a pitch.
+
+        Gives the axes along which a pattern shows.
+        """
+        limits, shift = self.block.pitch / 2 if limit is None else np.full(2, limit), np.zeros(2)
         for turns in (TURNS, TURNS / 3):
             levers = (self.places - shift)[:, ::-1] * (-1, 1)
-            totals, tried = [], []
-            for axis in range(2):
-                steps = np.arange(
-                    np.ceil((-limits[axis] - shift[axis]) / STEP), (limits[axis] - shift[axis]) / STEP + 1e-9
-                ).astype(int)
-                swings = np.round(turns[:, None] * levers[:, axis] / STEP).astype(int)
-                reach = int(np.abs(steps).max(initial=0) + np.abs(swings).max())
-                windows, _ = self.windows(axis, reach)
-                scores = np.einsum("psk,k->ps", windows, self.soil_at_edges(axis)) / self.halves[axis]
-                plots = np.arange(len(scores))[:, None]
-                total = np.array([scores[plots, reach + swing[:, None] + steps].sum(axis=0) for swing in swings])
-                # Rows repeat, so a further shift must be clearly better than a nearer one.
-                moved = np.abs(shift[axis] + steps * STEP) / self.block.pitch[axis]
-                lines = np.ptp(self.places[:, axis]) / self.block.pitch[axis] + 1
-                totals.append(total - np.abs(total).max() * 0.4 / lines * moved)
-                tried.append(steps * STEP)
-            merit = totals[0].max(axis=1) + totals[1].max(axis=1)
+            (steps_a, totals_a), (steps_b, totals_b) = (
+                self._block_scores(axis, turns[:, None] * levers[:, axis], shift[axis], limits[axis])
+                for axis in range(2)
+            )
+            merit = totals_a.max(axis=1) + totals_b.max(axis=1)
             best = int((merit - 2e-3 * np.abs(merit).max() * np.abs(np.degrees(turns))).argmax())
-            shift += [tried[axis][totals[axis][best].argmax()] for axis in range(2)]
+            shift += (steps_a[totals_a[best].argmax()], steps_b[totals_b[best].argmax()])
             self.turn += turns[best]
             turned = self.block.places @ (1, 1j) * np.exp(1j * self.turn)
             self.places = np.column_stack([turned.real, turned.imag]) + shift
+        clear = np.zeros(2, bool)
+        for axis in range(2):
+            windows, seen = self.windows(axis, 0)
+            scores = windows[seen, 0] @ self.soil_at_edges(axis) / np.maximum(windows[seen, 0].std(axis=1), 1e-6)
+            clear[axis] = seen.any() and scores.mean() * len(scores) ** 0.5 > CLEAR * scores.std()
+        self.places -= shift * ~clear
+        return clear
 
-    def match(self, axis: int, home: np.ndarray, limit: float, learnt: bool) -> tuple[np.ndarray, np.ndarray]:
-        """Each plot's best place along one axis within `limit` of its `home`, and how plot-like it looks there."""
-        reach = int(np.ceil((limit + np.abs(self.places[:, axis] - home).max()) / STEP)) + 1
+    def _block_scores(self, axis: int, swings: np.ndarray, shift: float, limit: float) -> tuple[np.ndarray, np.ndarray]:
+        """The further shifts to try along an axis, and the block's score (turn, shift) when its plots also swing so."""
+        steps = np.arange(np.ceil((-limit - shift) / STEP - 1e-6), (limit - shift) / STEP + 1e-6).astype(int)
+        swings = np.round(swings / STEP).astype(int)
+        reach = int(np.abs(steps).max() + np.abs(swings).max())
+        windows, seen = self.windows(axis, reach)
+        scores = np.einsum("psk,k->ps", windows, self.soil_at_edges(axis))[seen] / self.halves[axis]
+        plots = np.arange(len(scores))[:, None]
+        totals = np.array([scores[plots, reach + swing[seen, None] + steps].sum(axis=0) for swing in swings])
+        # Rows repeat, so a further shift must be clearly better than a nearer one.
+        lines = np.ptp(self.places[:, axis]) / self.block.pitch[axis] + 1
+        return steps * STEP, totals - np.abs(totals).max() * 0.4 / lines * np.abs(
+            shift + steps * STEP
+        ) / self.block.pitch[axis]
+
+    def likeness(self, axis: int, reach: int, learnt: bool) -> tuple[np.ndarray, np.ndarray]:
+        """How well each plot's profile correlates with a plot's at each shift, and how strongly it shows, from 0 to 1."""
         windows, seen = self.windows(axis, reach)
         template = self.soil_at_edges(axis)
         if learnt and seen.any():
             typical = windows[seen, reach].mean(axis=0)
             template = typical + typical[::-1] - 2 * typical.mean()  # Being symmetric, it centres the plot on its crop.
-        template = template / (np.linalg.norm(template) or 1)
-        scores, plots = np.einsum("psk,k->ps", windows, template), np.arange(len(home))
-        candidates = self.places[:, axis, None] + np.arange(-reach, reach + 1) * STEP
-        allowed = np.abs(candidates - home[:, None]) <= limit + STEP / 2
-        best = np.where(allowed, scores, -np.inf).argmax(axis=1).clip(1, 2 * reach - 1)
-        before, peak, after = (scores[plots, best + step] for step in (-1, 0, 1))
-        is_peak = seen & (peak >= before) & (peak >= after) & (2 * peak > before + after)
-        between = np.where(is_peak, (after - before) / np.where(is_peak, 2 * (2 * peak - before - after), 1), 0)
-        likeness = peak / np.maximum(windows[plots, best].std(axis=1) * len(template) ** 0.5, 1e-12)
-        strength = peak / max(np.quantile(peak[seen], 0.7) if seen.any() else 1, 1e-12)
-        confidence = is_peak * ((likeness - 0.3) / 0.5).clip(0, 1) * ((strength - 0.15) / 0.35).clip(0, 1)
-        return (candidates[plots, best] + between * STEP).clip(home - limit, home + limit), confidence
+            offsets = np.linspace(-0.5, 0.5, 2 * LINES + 1)[1::2] * np.median(self.block.sizes[:, axis]) / STEP
+            crop = np.interp(offsets + self.halves[axis], np.arange(len(template)), template)
+            self.weights[axis] = np.maximum(crop - (template.min() + crop.max()) / 2, 0) + (np.ptp(template) == 0)
+        sums = [
+            np.einsum("psk,k->ps", windows, each / (np.linalg.norm(each) or 1))
+            for each in (template, np.ones_like(template))
+        ]
+        spread = np.sqrt(np.maximum(np.einsum("psk,psk->ps", windows, windows, dtype=float) - sums[1] ** 2, 1e-12))
+        peaks = sums[0].max(axis=1) * seen
+        strength = peaks / max(np.quantile(peaks[seen], 0.7) if seen.any() else 1, 1e-12)
+        return (sums[0] / spread).clip(0, 0.995), ((strength - 0.15) / 0.35).clip(0, 1)
 
-    def from_neighbours(self, shifts: np.ndarray, sure: np.ndarray) -> np.ndarray:
-        """The shift that each plot's sure neighbours suggest.
+    def from_neighbours(self, shifts: np.ndarray, trust: np.ndarray) -> tuple[np.ndarray, float]:
+        """The shift that each plot's neighbours suggest, and its usual error.
 
-        A planter drifts by the pass, so the neighbours in one line may know better than all those around. Whichever
-        kind foretells the sure plots best is used.
+        A planter drifts by the pass, so the neighbours in one line may know better than all those around. Each kind
+        counts by how well it foretells the plots that can be trusted.
         """
-        if not sure.any():
-            return np.zeros(len(shifts))
         others, offsets = neighbours(self.block.places, self.block.pitch, 48)
-        steps = np.abs(offsets) / self.block.pitch
-        around = sure[others] / (0.1 + (steps**2).sum(axis=2)) ** 1.5
-        guesses = []
-        for weights in (around, *(around * np.where(steps[..., axis] < 0.5, 1, 1e-4) for axis in range(2))):
-            guesses.append(
-                ((weights * shifts[others]).sum(axis=1) + 1e-9 * np.median(shifts[sure])) / (weights.sum(axis=1) + 1e-9)
-            )
-        return min(guesses, key=lambda guess: np.abs(guess - shifts)[sure].mean())
+        steps, trust = np.abs(offsets) / self.block.pitch, trust + 1e-6
+        around = trust[others] / (0.1 + (steps**2).sum(axis=2)) ** 1.5
+        kinds = np.array([around, *(around * np.where(steps[..., axis] < 0.5, 1, 1e-3) for axis in range(2))])
+        guesses = (kinds * shifts[others]).sum(axis=2) / (kinds.sum(axis=2) + 1e-5)
+        errors = np.abs(guesses - shifts) @ trust / trust.sum() + STEP
+        shares = errors**-8 / (errors**-8).sum()
+        return shares @ guesses, float(shares @ errors)
 
-    def fit_plots(self, limit: float) -> np.ndarray:
-        """Move each plot by up to `limit` metres along each axis.
+    def fit_plots(self, limit: float, axes: np.ndarray) -> np.ndarray:
+        """Move each plot by up to `limit` metres along the `axes`, and give the confidence in each.
 
-        One that does not look like a plot follows its neighbours.
+        Every shift is weighed by the plot's own profile and by what its neighbours suggest. So a clear plot goes its
+        own way, a gappy one stays near its neighbours, and a bare one follows them.
         """
-        home, limits, confidence = (
-            self.places.copy(),
-            np.minimum(limit, OWN_PITCH * self.block.pitch),
-            np.zeros((2, len(self.places))),
-        )
+        home, limits = self.places.copy(), np.minimum(limit, OWN_PITCH * self.block.pitch)
+        confidence, present = np.zeros((2, len(home))), np.ones((2, len(home)))
         for learnt in (False, True, True, True):
-            for axis in np.argsort(self.block.pitch).tolist():
-                best, confidence[axis] = self.match(axis, home[:, axis], limits[axis], learnt)
-                sure = (confidence[axis] >= SURE) & (confidence[1 - axis] >= SURE / 2 if learnt else True)
-                self.places[:, axis] = np.where(
-                    sure, best, home[:, axis] + self.from_neighbours(best - home[:, axis], sure)
-                )
-        return confidence.min(axis=0)
+            for axis in axes[np.argsort(self.block.pitch[axes])].tolist():
+                moved = self.places[:, axis] - home[:, axis]
+                reach = int(np.ceil((limits[axis] + np.abs(moved).max()) / STEP))
+                shifts = moved[:, None] + np.arange(-reach, reach + 1) * STEP
+                likeness, present[axis] = self.likeness(axis, reach, learnt)
+                allowed = ((limits[axis] - np.abs(shifts)) / STEP + 1).clip(0, 1)
+                shows = present[axis] * (0.5 + 0.5 * present[1 - axis])
+                evidence = allowed * (1 - likeness**2) ** (-SAMPLES / 2 * shows[:, None])
+                trust = shows * (((likeness * allowed).max(axis=1) - 0.3) / 0.5).clip(0, 1)
+                guess, error = self.from_neighbours(np.average(shifts, 1, evidence), trust**2)
+                weights = evidence * (1 + ((shifts - guess[:, None]) / error) ** 2 / 4) ** -2.5  # Student's t
+                own = (2 * shows).clip(0, 1)
+                self.places[:, axis] = home[:, axis] + own * np.average(shifts, 1, weights) + (1 - own) * guess
+                confidence[axis] = shows * ((np.average(likeness, 1, weights) - 0.3) / 0.5).clip(0, 1)
+        return confidence.mean(axis=0)
 
     def doubt(self) -> str:
         """Whether the block looks one line off: bare along one edge, with a line of crop just beyond the other."""
@@ -205,16 +232,12 @@ def fit(
 ) -> Fit:
     """With `together`, the plots keep their places among each other, and move by what they show on the whole."""
     fitter = BlockFitter(block, image, to_pixels)
-    fitter.fit_block(block_limit)
+    clear = fitter.fit_block(block_limit)
+    if not clear.any():
+        unseen = "its plots do not stand out from their surroundings, so they were not moved"
+        return Fit(block.places, 0.0, np.zeros(len(block.places)), unseen)
     rigid = fitter.places.copy()
-    confidence = fitter.fit_plots(plot_limit)
-    sure = confidence >= SURE
-    if sure.sum() < 0.2 * np.count_nonzero(fitter.windows(0, 0)[1]) or not sure.any():
-        return Fit(
-            block.places,
-            0.0,
-            np.zeros(len(sure)),
-            "too few plots stand out from their surroundings, so they were not moved",
-        )
-    places = rigid + np.median((fitter.places - rigid)[sure], axis=0) if together else fitter.places
-    return Fit(places, fitter.turn, confidence, fitter.doubt())
+    confidence = fitter.fit_plots(plot_limit, np.flatnonzero(clear))
+    places = rigid + np.average(fitter.places - rigid, 0, confidence + 1e-9) if together else fitter.places
+    closed = "no soil shows between its plots in one direction, so they were moved only in the other"
+    return Fit(places, fitter.turn, confidence, fitter.doubt() if clear.all() else closed)

@@ -3,11 +3,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import shapely
-from making import EAST, LEAF, NORTH, SOIL, box, grid, plots, read_layer, write_raster
+from making import EAST, LEAF, NORTH, SOIL, box, grid, plots, read_layer, table, write_raster
 from rasterio.features import rasterize
 from scipy.ndimage import gaussian_filter
 
+from fieldtraits.engine.features.height import height_features
+from fieldtraits.engine.features.spectral import spectral_features
 from fieldtraits.engine.plots.align import align_plots
+from fieldtraits.engine.plots.layout import plot_grid
+from fieldtraits.engine.sheets.fieldbook import join_field_book
 
 RANGES, ROWS, PIXEL = 8, 14, 0.04
 
@@ -80,20 +84,29 @@ def test_bare_soil_moves_nothing(tmp_path, caplog):
     assert "not moved" in caplog.text
 
 
-def test_real_soybean_plots_end_alike_from_any_start(real_data):
-    layer, flight = (
-        read_layer(real_data / "soybean-rgb" / "LambertonPlots_shp.shp"),
-        real_data / "soybean-rgb" / "20180815_Lamberton_clipped.tif",
-    )
-    results = []
-    for angle in np.radians(range(0, 360, 45)):
+@pytest.mark.parametrize("day", ["0815", "0905", "0925"], ids=["green", "ripening", "ripe"])
+def test_real_soybean_plots_end_alike_from_any_start(real_data, day):
+    flight = real_data / "soybean-rgb" / f"2018{day}_Lamberton_clipped.tif"
+    layer = read_layer(flight.with_name("LambertonPlots_shp.shp"))
+    flown, found = spectral_features(flight, layer, id_field="MN_Plot__")["valid_share"] > 0, []
+    for angle in np.radians(range(0, 360, 72)):
         step = 0.3 * np.array([np.cos(angle), np.sin(angle)])
-        results.append(
-            align_plots(
-                flight, replace(layer, geometry=shapely.transform(layer.geometry, lambda p, step=step: p + step))
-            )
-        )
-    seen = np.max([result["align_confidence"] for result in results], axis=0) > 0
-    found = np.array([centres(result.geometry[seen]) for result in results])
-    assert seen.sum() >= 38
-    assert np.hypot(*(found[:, None] - found).T).max() < 0.1
+        moved = replace(layer, geometry=shapely.transform(layer.geometry, lambda points, step=step: points + step))
+        found.append(centres(align_plots(flight, moved).geometry[flown]))
+    assert flown.sum() == 40
+    assert np.hypot(*(np.array(found)[:, None] - found).T).max() < 0.1
+
+
+def test_real_potato_trial_from_corners_to_heights(real_data):
+    folder, clicked = real_data / "potato-surface", [(9.7, 242.8), (22.6, 242.2), (8.1, 189.3), (20.7, 188.7)]
+    corners = table(shapely.points(np.add(clicked, (296_600, 4_888_000))), "EPSG:32616", n=range(4))
+    layer = plot_grid(corners, 9, 14, plot_length=3.8, plot_width=0.6)
+    for name in ("fieldMap.csv", "fieldData.csv"):
+        layer = join_field_book(layer, folder / name).output
+    assert sorted(map(int, layer["plot_id"])) == list(range(1, 127))
+    rough, aligned = (
+        height_features(folder / "EX_DSM1.tif", each, terrain=folder / "EX_DSM0.tif")
+        for each in (layer, align_plots(folder / "EX_DSM1.tif", layer))
+    )
+    assert aligned["height_mean"].mean() > 1.05 * rough["height_mean"].mean()
+    assert np.corrcoef(aligned["height_p95"], aligned["yield"])[0, 1] >= 0.55

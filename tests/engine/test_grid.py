@@ -11,7 +11,7 @@ from fieldtraits.engine.plots.layout import plot_grid
 
 
 def corners(*shapes, crs=UTM, order=range(4), source=UTM):
-    points = [shapely.Point(shape.exterior.coords[i]) for shape in shapes for i in order]
+    points = [shapely.Point(shape.exterior.coords[int(i)]) for shape in shapes for i in order]
     return table(reprojected(np.array(points), source, crs), crs, n=range(len(points)))
 
 

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import laspy
 import numpy as np
 import pytest
@@ -62,7 +64,7 @@ def test_all_52_features_by_their_definitions(tmp_path):
         }
     expected |= {f"height_cover_{p}": (h > p / 100 * np.percentile(leaves, 99)).mean() for p in (25, 50, 75)}
     expected["height_pai"] = np.log((len(h) + 0.5) / ((h <= 0.1).sum() + 0.5)) / 0.5
-    for layer, (low, high) in enumerate(zip(edges, edges[1:]), 1):
+    for layer, (low, high) in enumerate(pairwise(edges), 1):
         expected[f"height_pad_{layer}"] = np.log(((h <= high).sum() + 0.5) / ((h <= low).sum() + 0.5)) / (
             0.5 * (high - low)
         )

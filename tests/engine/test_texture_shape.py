@@ -144,7 +144,7 @@ def test_shape_is_in_metres_on_uneven_pixels_in_degrees(tmp_path):
         "breadth": 2,
         "major_axis": 2,
         "cover": np.pi / 9,
-        "sphericity": 1,
     }
     assert {name: found[f"shape_{name}"][0] for name in expected} == pytest.approx(expected, rel=0.015)
+    assert found["shape_sphericity"][0] == pytest.approx(1, abs=0.03)  # a pixel of 1.5 cm on each of two radii
     np.testing.assert_array_equal([found["shape_area"][1], found["shape_solidity"][1]], [0, np.nan])
