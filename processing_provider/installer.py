@@ -40,7 +40,7 @@ def set_up(feedback: QgsProcessingFeedback, repair: bool) -> str:
 
 def _check(python: str, feedback: QgsProcessingFeedback) -> str:
     feedback.setProgressText("Compiling and checking the engine")
-    job = {"function": "engine.health:check_engine", "arguments": {}, "folder": ""}
+    job = {"function": "models.health:check_engine", "arguments": {}, "folder": ""}
     return client.run_job(job, feedback, python)["output"]
 
 

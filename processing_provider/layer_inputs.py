@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ def _as_list(raw: Any) -> list[Any]:
     """Several layers. A model nests lists, and the batch dialog joins paths with semicolons."""
     if isinstance(raw, QgsProperty):
         raw = raw.staticValue()
-    if isinstance(raw, str) and ";" in raw and not Path(raw).exists():
+    if isinstance(raw, str) and ";" in raw and not os.path.exists(raw):  # noqa: PTH110 (may be too long a name)
         return raw.split(";")
     return [item for part in raw for item in _as_list(part)] if isinstance(raw, list) else [raw]
 

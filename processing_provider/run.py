@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import secrets
 import shutil
 from dataclasses import dataclass, field
@@ -53,7 +54,7 @@ class Run:
 
     def reads(self, path: str) -> str:
         """Note an input file, and give its absolute path."""
-        if not Path(path).exists():
+        if not os.path.exists(path):  # noqa: PTH110 (`Path.exists` raises on a long layer address)
             return path
         self.inputs.add(Path(path).resolve())
         return str(Path(path).absolute())

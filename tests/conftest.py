@@ -3,13 +3,14 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[1]
+
+def pytest_configure(config):
+    config.real_data = Path(os.environ.get("FIELDTRAITS_TEST_DATA") or config.rootpath.parent / "shared" / "data")
 
 
 @pytest.fixture(scope="session")
-def real_data():
+def real_data(pytestconfig):
     """Public data sets, which are not part of the project."""
-    folder = Path(os.environ.get("FIELDTRAITS_TEST_DATA") or ROOT.parent / "shared" / "data")
-    if not folder.is_dir():
+    if not pytestconfig.real_data.is_dir():
         pytest.skip("the real data sets are absent; set FIELDTRAITS_TEST_DATA")
-    return folder
+    return pytestconfig.real_data

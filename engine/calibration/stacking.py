@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from os.path import commonprefix
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -64,10 +64,15 @@ def common_grid(files: list[Flight]) -> Flight:
     )
 
 
+def _shared_words(names: list[list[str]]) -> int:
+    """How many words all the names start with."""
+    return len(list(takewhile(lambda words: len(set(words)) == 1, zip(*names))))
+
+
 def layers_of(files: list[Flight]) -> list[Layer]:
     """Every band in the order given, as the files describe it: by wavelength, band name or file name."""
     words = [re.split(r"[_\-.]", Path(file.name).stem) for file in files]
-    head, tail = (len(commonprefix([own[::way] for own in words])) if len(files) > 1 else 0 for way in (1, -1))
+    head, tail = (_shared_words([own[::way] for own in words]) if len(files) > 1 else 0 for way in (1, -1))
     layers = []
     for file, own in zip(files, words):
         telling = " ".join(own[head : len(own) - tail] or own)  # what the files' names do not share

@@ -20,7 +20,9 @@ TURNS = np.radians(np.arange(-3, 3.01, 0.05))
 OWN_PITCH = 0.45  # No plot moves further than this share of the way to its neighbour.
 SURE = 0.5
 SAMPLES = 8  # How many independent values a profile is worth.
-CLEAR = 3  # Standard errors by which a block's pattern must show before the block is moved.
+# Standard errors by which a block's pattern must show along an axis, and along its better one, before it is moved.
+# The search tries thousands of places, so bare soil alone reaches 3.
+CLEAR, SURELY_CLEAR = 3, 4.5
 LINES = 32  # across a plot, for each sample
 
 
@@ -121,11 +123,12 @@ class BlockFitter:
             self.turn += turns[best]
             turned = self.block.places @ (1, 1j) * np.exp(1j * self.turn)
             self.places = np.column_stack([turned.real, turned.imag]) + shift
-        clear = np.zeros(2, bool)
+        evidence = np.zeros(2)
         for axis in range(2):
             windows, seen = self.windows(axis, 0)
             scores = windows[seen, 0] @ self.soil_at_edges(axis) / np.maximum(windows[seen, 0].std(axis=1), 1e-6)
-            clear[axis] = seen.any() and scores.mean() * len(scores) ** 0.5 > CLEAR * scores.std()
+            evidence[axis] = scores.mean() * len(scores) ** 0.5 / max(scores.std(), 1e-9) if seen.any() else 0
+        clear = (evidence > CLEAR) & (evidence.max() > SURELY_CLEAR)
         self.places -= shift * ~clear
         return clear
 
@@ -145,7 +148,7 @@ class BlockFitter:
         ) / self.block.pitch[axis]
 
     def likeness(self, axis: int, reach: int, learnt: bool) -> tuple[np.ndarray, np.ndarray]:
-        """How well each plot's profile correlates with a plot's at each shift, and how strongly it shows, from 0 to 1."""
+        """How well each plot's profile matches a typical one at each shift, and how strongly it shows, from 0 to 1."""
         windows, seen = self.windows(axis, reach)
         template = self.soil_at_edges(axis)
         if learnt and seen.any():

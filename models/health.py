@@ -6,7 +6,7 @@ import platform
 from importlib.metadata import version
 
 from .. import engine, models
-from .messages import progress
+from ..engine.messages import progress
 
 
 def check_engine() -> str:

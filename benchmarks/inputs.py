@@ -1,0 +1,110 @@
+"""Writes the simulated inputs: `python -m benchmarks.inputs FOLDER NAME…`. A file that exists is kept."""
+
+import json
+import sys
+from functools import partial
+from pathlib import Path
+
+import laspy
+import numpy as np
+import pyproj
+import rasterio
+import shapely
+from rasterio import Affine
+from rasterio.windows import Window
+
+CRS, EAST, NORTH, SIDE = "EPSG:32615", 447_000, 4_652_000, 140  # The field is a square of SIDE metres.
+FRAME = Affine.translation(EAST + SIDE / 2, NORTH - SIDE / 2) @ Affine.rotation(12) @ Affine.translation(-58, -58)
+LEAF, SOIL = np.array([0.04, 0.08, 0.05, 0.22, 0.45]), np.array([0.09, 0.13, 0.18, 0.22, 0.26])
+
+
+def plots(path, ranges, rows):
+    length, width = 116 / ranges, 116 / rows
+    boxes = [
+        shapely.box((c + 0.1) * width, (r + 0.1) * length, (c + 0.9) * width, (r + 0.9) * length)
+        for r in range(ranges)
+        for c in range(rows)
+    ]
+    features = [
+        {
+            "type": "Feature",
+            "properties": {"plot_id": str(number)},
+            "geometry": shapely.affinity.affine_transform(box, FRAME.to_shapely()).__geo_interface__,
+        }
+        for number, box in enumerate(boxes, 1)
+    ]
+    crs = {"type": "name", "properties": {"name": CRS}}
+    path.write_text(json.dumps({"type": "FeatureCollection", "crs": crs, "features": features}))
+
+
+def crop(x, y, rng):
+    """Where leaves are: two ragged rows in each of 24 × 52 plots."""
+    u, v = ~FRAME @ (x, y)
+    across, along = u * 52 / 116 % 1, v * 24 / 116 % 1
+    inside = (abs(u - 58) < 58) & (abs(v - 58) < 58) & (abs(along - 0.5) < 0.4)
+    ragged = 0.05 * np.sin(9 * v + 3 * u) * np.sin(13 * u) + rng.normal(0, 0.015, x.shape)
+    return inside & (abs(abs(across - 0.5) - 0.2) < 0.15 + ragged)
+
+
+def raster(path, side, leaf, soil, names=(), dtype="float32", driver="GTiff", **options):
+    rng, transform = np.random.default_rng(0), Affine(SIDE / side, 0, EAST, 0, -SIDE / side, NORTH)
+    leaf, soil, step = np.float32(leaf)[:, None, None], np.float32(soil)[:, None, None], 256 if len(leaf) < 9 else 32
+    with rasterio.open(path, "w", driver, side, side, len(leaf), CRS, transform, dtype, **options) as out:
+        for top in range(0, side, step):
+            leaves = crop(*transform @ np.meshgrid(np.arange(side), np.arange(top, min(top + step, side))), rng)
+            noise = 0.8 + 0.4 * rng.random((len(leaf), *leaves.shape), np.float32)
+            out.write((np.where(leaves, leaf, soil) * noise).astype(dtype), window=Window(0, top, side, len(leaves)))
+        if names:
+            out.descriptions = names
+
+
+def cube(path, interleave):
+    centres = np.linspace(400, 1000, 274).round(1)
+    leaf, soil = (np.interp(centres, [475, 560, 668, 717, 840], each) for each in (LEAF, SOIL))
+    raster(path, 1417, leaf, soil, driver="ENVI", interleave=interleave)
+    with path.with_suffix(".hdr").open("a") as header:
+        header.write(f"wavelength units = nm\nwavelength = {{{', '.join(map(str, centres))}}}\n")
+
+
+def cloud(path, points):
+    rng, header = np.random.default_rng(0), laspy.LasHeader(version="1.2", point_format=1)
+    header.add_crs(pyproj.CRS(CRS))
+    header.offsets, header.scales, lines = [EAST, NORTH, 0], [0.001] * 3, points // 250_000
+    with laspy.open(path, "w", header=header) as out:
+        for line in range(lines):
+            x = EAST + SIDE * np.tile(np.arange(2500) + 0.5, 100) / 2500 + rng.normal(0, 0.01, 250_000)
+            y = NORTH - SIDE * (line + np.sort(rng.random(250_000))) / lines
+            hit = crop(x, y, rng) & (rng.random(len(x)) < 0.8)
+            record = laspy.ScaleAwarePointRecord.zeros(len(x), header=header)
+            record.x, record.y, record.intensity = x, y, rng.integers(50, 250, len(x))
+            top = 2 + 0.4 * np.sin(x / 9) * np.cos(y / 7)
+            record.z = 290 + 0.02 * (x - EAST) + rng.normal(0, 0.01, len(x)) + hit * top * rng.beta(4, 1.5, len(x))
+            record.return_number[:] = record.number_of_returns[:] = 1
+            out.write_points(record)
+
+
+five = partial(raster, leaf=LEAF, soil=SOIL, names=("blue", "green", "red", "rededge", "nir"), compress="lzw")
+WRITERS = {
+    "40.geojson": partial(plots, ranges=4, rows=10),
+    "312.geojson": partial(plots, ranges=12, rows=26),
+    "1248.geojson": partial(plots, ranges=24, rows=52),
+    "20000.geojson": partial(plots, ranges=100, rows=200),
+    "small.tif": partial(five, side=600, tiled=True),
+    "tiles.tif": partial(five, side=4700, tiled=True),
+    "strips.tif": partial(five, side=4700, blockysize=1),
+    "large.tif": partial(five, side=14860, tiled=True, bigtiff="yes"),
+    "rgb.tif": partial(
+        raster, side=9220, leaf=(70, 130, 50), soil=(150, 110, 90), dtype="uint8", tiled=True, compress="lzw"
+    ),
+    "bil.dat": partial(cube, interleave="bil"),
+    "bsq.dat": partial(cube, interleave="bsq"),
+    "10m.laz": partial(cloud, points=10_000_000),
+    "100m.laz": partial(cloud, points=100_000_000),
+}
+
+if __name__ == "__main__":
+    for name in sys.argv[2:]:
+        target = Path(sys.argv[1], name)
+        if not (done := target.with_suffix(".done")).exists():
+            WRITERS[name](target)
+            done.touch()

@@ -1,0 +1,133 @@
+"""The peers' scripts, as a practised user would write them: `python -m benchmarks.peers NAME FILE…`.
+
+Each prints JSON: the columns to compare with ours, and `seconds` where the time is scaled up from a part of the job.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+from fieldtraits.resources import catalogue
+
+from . import INDICES
+
+
+def plot_images(raster, plots):
+    import rasterio.mask
+
+    with rasterio.open(raster) as source:
+        for feature in json.loads(Path(plots).read_text())["features"]:
+            image = rasterio.mask.mask(source, [feature["geometry"]], crop=True, filled=False)[0]
+            yield image.data, ~image.mask[0]
+
+
+def as_columns(rows):
+    return {name: [float(row[name]) for row in rows] for name in rows[0]}
+
+
+def spectral(raster, plots):
+    formulas = {name: compile(catalogue("indices")[name]["formula"], name, "eval") for name in INDICES}
+    rows = []
+    for image, inside in plot_images(raster, plots):
+        bands = dict(zip("BGREN", image[:, inside]))
+        means = {
+            f"band_{name}": band.mean()
+            for name, band in zip(("blue", "green", "red", "rededge", "nir"), bands.values())
+        }
+        rows.append(means | {f"vi_{n}": eval(f, {"sqrt": np.sqrt}, bands).mean() for n, f in formulas.items()})
+    return as_columns(rows)
+
+
+def spectra(raster, plots):
+    means = np.array([image[:, inside].mean(axis=1) for image, inside in plot_images(raster, plots)])
+    return {"wl_400": means[:, 0].tolist(), "wl_1000": means[:, -1].tolist()}
+
+
+def leaves(image, inside):
+    r, g, b = image.astype(np.float32)
+    return inside & ((2 * g - r - b) / (r + g + b) > np.float32(0.1))
+
+
+def glcm(raster, plots):
+    from skimage.feature import graycomatrix, graycoprops
+
+    rows = []
+    for image, inside in plot_images(raster, plots):
+        grey = (np.tensordot(np.float32([0.2125, 0.7154, 0.0721]), image, 1) * (64 / 255)).clip(0, 63).astype(np.uint8)
+        levels = np.where(leaves(image, inside), grey, np.uint8(64))
+        matrix = graycomatrix(levels, [1], np.arange(4) * np.pi / 4, 65, symmetric=True)[:64, :64]
+        measures = ("contrast", "correlation", "energy", "homogeneity", "dissimilarity")
+        rows.append({f"glcm_{name}_0": graycoprops(matrix, name)[0, 0] for name in measures})
+    return as_columns(rows)
+
+
+def shape(raster, plots):
+    from skimage.measure import regionprops
+
+    rows = []
+    for image, inside in plot_images(raster, plots):
+        (region,) = regionprops(leaves(image, inside).view(np.uint8))
+        names = ("perimeter_crofton", "feret_diameter_max", "axis_major_length", "euler_number", "moments_hu")
+        assert all(region[name] is not None for name in names)
+        rows.append({"shape_solidity": region.solidity, "shape_eccentricity": region.eccentricity})
+    return as_columns(rows)
+
+
+def haralick(raster, plots):
+    """Orfeo ToolBox on 1,500 × 1,500 pixels of one band, scaled to the plots' pixels in five bands."""
+    import rasterio
+    import shapely
+
+    with rasterio.open(raster) as source, tempfile.TemporaryDirectory() as folder:
+        pixels = shapely.from_geojson(Path(plots).read_text()).area / source.res[0] ** 2
+        with rasterio.open(
+            f"{folder}/in.tif", "w", "GTiff", 1500, 1500, 1, source.crs, source.transform, "float32"
+        ) as out:
+            out.write(source.read([5], window=((1600, 3100), (1600, 3100))))
+        options = "-parameters.xrad 2 -parameters.yrad 2 -parameters.min 0 -parameters.max 0.9 -parameters.nbbin 64"
+        command = f"otbcli_HaralickTextureExtraction -in {folder}/in.tif -out {folder}/out.tif {options}"
+        began = time.perf_counter()
+        subprocess.run(command.split(), check=True, capture_output=True)
+        return {"seconds": (time.perf_counter() - began) * 5 * pixels / 1500**2}
+
+
+def canopies():
+    """2,000 runs, scaled to the table's 430,080."""
+    import prosail
+
+    def once(lai):
+        prosail.run_prosail(
+            1.5,
+            40,
+            8,
+            0,
+            0.015,
+            0.01,
+            lai,
+            -0.35,
+            0.05,
+            30,
+            10,
+            180,
+            0,
+            prospect_version="D",
+            typelidf=1,
+            lidfb=-0.15,
+            rsoil=1,
+            psoil=0,
+        )
+
+    once(3.0)
+    began = time.perf_counter()
+    for lai in np.linspace(1, 8, 2000):
+        once(lai)
+    return {"seconds": (time.perf_counter() - began) * 430_080 / 2000}
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

@@ -1,0 +1,81 @@
+"""Timing an algorithm as its user meets it, and a peer's script as a whole."""
+
+import json
+import os
+import re
+import statistics
+import subprocess
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from devtools import headless, workspace
+
+FOLDER = workspace.HOME / "benchmark-files"
+PYTHON = os.environ["FIELDTRAITS_CHECKS_PYTHON"]
+PAUSE = 3  # s, as between a user's clicks; the next child starts meanwhile
+
+
+def file(name):
+    FOLDER.mkdir(exist_ok=True)
+    subprocess.run([PYTHON, "-m", "benchmarks.inputs", FOLDER, name], check=True, env=workspace.checks_variables())
+    return FOLDER / name
+
+
+@dataclass
+class Timed:
+    seconds: float
+    megabytes: float
+    results: dict
+
+
+def ours(algorithm, repeats=3, **parameters):
+    """The median time of `processing.run`, and the engine's peak memory (on Linux)."""
+    from fieldtraits.processing_provider import client
+
+    times, peaks, finished = [], [0], threading.Event()
+
+    def watch():
+        while not finished.wait(0.05):
+            for child in list(client._children):
+                with suppress(OSError, TypeError):
+                    peaks.append(
+                        int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.process.pid}/status").read_text())[1])
+                    )
+
+    threading.Thread(target=watch, daemon=True).start()
+    client.start_ahead()
+    for _ in range(repeats):
+        time.sleep(PAUSE)
+        began = time.perf_counter()
+        results = headless.run(algorithm, **{"OUTPUT": "TEMPORARY_OUTPUT", **parameters})
+        times.append(time.perf_counter() - began)
+    finished.set()
+    time.sleep(PAUSE)
+    return Timed(statistics.median(times), max(peaks) / 1024, results)
+
+
+def peer(script, *arguments):
+    """The time of a function of `peers.py` or of an R script, and the columns that it prints."""
+    command = [PYTHON, "-m", "benchmarks.peers", script]
+    if script.endswith(".R"):
+        prefix = workspace.conda_environment("r", "r-lidr", "r-sf", "r-mgcv")
+        command = [prefix / "bin" / "Rscript", Path(__file__).parent / script]
+    began = time.perf_counter()
+    printed = subprocess.check_output([*command, *arguments], env=workspace.checks_variables(), text=True)
+    columns = json.loads(printed.splitlines()[-1])
+    return columns.pop("seconds", time.perf_counter() - began), columns
+
+
+def difference(layer, columns):
+    """The largest difference between our layer and the peer's columns, as a share of the column's largest value."""
+    features = list(layer.getFeatures()) if columns else []
+    return max(
+        (
+            max(abs(feature[name] - value) for feature, value in zip(features, values)) / max(map(abs, values))
+            for name, values in columns.items()
+        ),
+        default=None,
+    )
