@@ -58,7 +58,11 @@ def glcm(raster, plots):
 
     rows = []
     for image, inside in plot_images(raster, plots):
-        grey = (np.tensordot(np.float32([0.2125, 0.7154, 0.0721]), image, 1) * (64 / 255)).clip(0, 63).astype(np.uint8)
+        grey = (
+            (np.tensordot(np.float32([0.2125, 0.7154, 0.0721]), image, 1) * (64 / 256) + 2e-5)
+            .clip(0, 63)
+            .astype(np.uint8)
+        )
         levels = np.where(leaves(image, inside), grey, np.uint8(64))
         matrix = graycomatrix(levels, [1], np.arange(4) * np.pi / 4, 65, symmetric=True)[:64, :64]
         measures = ("contrast", "correlation", "energy", "homogeneity", "dissimilarity")

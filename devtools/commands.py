@@ -11,7 +11,8 @@ from pathlib import Path
 from . import workspace
 from .workspace import ROOT, checks_python, checks_variables, program, qgis_variables
 
-SHIPPED = ("metadata.txt", "__init__.py", "LICENSE", "README.md", "requirements/engine.txt")
+SHIPPED: tuple[str, ...] = ("metadata.txt", "__init__.py", "LICENSE", "README.md", "CHANGELOG.md")
+SHIPPED += tuple(f"requirements/{name}.txt" for name in ("engine", "deep", "torch"))
 SHIPPED_FOLDERS = ("plugin", "processing_provider", "engine", "models", "resources")
 
 
@@ -68,7 +69,7 @@ def docs(arguments: list[str]) -> int:
 
 
 def lock(arguments: list[str]) -> int:
-    engine, checks = ROOT / "requirements" / "engine.txt", ROOT / "requirements" / "checks.txt"
+    engine, deep, checks = (ROOT / "requirements" / f"{name}.txt" for name in ("engine", "deep", "checks"))
     resolve = [
         "pip",
         "compile",
@@ -79,7 +80,11 @@ def lock(arguments: list[str]) -> int:
         "--no-header",
     ]
     workspace.uv(*resolve, *arguments, ROOT / "pyproject.toml", "-o", engine)
-    workspace.uv(*resolve, *arguments, "--group", f"{ROOT / 'pyproject.toml'}:checks", "-c", engine, "-o", checks)
+    # On Windows torch asks for no CUDA packages. Its own build is chosen at set-up.
+    plain = [option for option in resolve if option != "--universal"]
+    extra = ["--python-platform=windows", "--extra=deep", "-c", engine, "-c", ROOT / "requirements" / "torch.txt"]
+    workspace.uv(*plain, *arguments, ROOT / "pyproject.toml", *extra, "--no-emit-package=torch", "-o", deep)
+    workspace.uv(*resolve, *arguments, "--group", f"{ROOT / 'pyproject.toml'}:checks", "-c", deep, "-o", checks)
     return 0
 
 

@@ -105,9 +105,9 @@ def set_up_engine() -> None:
     enable_plugin()
     variables = qgis_variables()
     marker = Path(variables["FIELDTRAITS_HOME"]) / "dev-requirements.txt"
-    pins = (ROOT / "requirements" / "engine.txt").read_text()
+    pins = "".join((ROOT / "requirements" / f"{name}.txt").read_text() for name in ("engine", "deep", "torch"))
     if not variables.get("FIELDTRAITS_PYTHON") and (not marker.exists() or marker.read_text() != pins):
-        install_step(program("qgis_process"), "run", "fieldtraits:setup", env=variables)
+        install_step(program("qgis_process"), "run", "fieldtraits:setup", "--DEEP_LEARNING=true", env=variables)
         marker.write_text(pins)
 
 
@@ -124,8 +124,9 @@ def checks_python() -> str:
         shutil.rmtree(folder, ignore_errors=True)
         base = sys.executable if (3, 11) <= sys.version_info[:2] <= (3, 13) else program("python")
         uv("venv", "--no-project", "--python", base, folder)
-    pins = [ROOT / "requirements" / name for name in ("engine.txt", "checks.txt")]
-    uv("pip", "sync", "--compile-bytecode", "--python", python, *pins)
+    pins = [ROOT / "requirements" / name for name in ("deep.txt", "torch.txt", "checks.txt")]
+    wheels = [f"--find-links={place}" for place in os.environ.get("PIP_FIND_LINKS", "").split()]
+    uv("pip", "sync", "--compile-bytecode", "--python", python, *(wheels or ["--torch-backend=cpu"]), *pins)
     return str(python)
 
 

@@ -109,3 +109,21 @@ def bars(labels: Sequence[str], values: Sequence[float], title: str) -> Element:
         add(svg, "rect", x=left, y=y, width=round(length, 1), height=16, fill=COLOURS[0])
         add(svg, "text", figure(float(value)), x=round(left + length + 5), y=y + 12)
     return svg
+
+
+def field_map(places: np.ndarray, values: np.ndarray, title: str) -> Element:
+    """A cell for each plot at (row, column), from orange below zero to blue above."""
+    limit = float(np.abs(values).max()) or 1
+    svg = _svg(420, 300, title)
+    add(svg, "text", f"{title}: orange {figure(-limit)}, blue +{figure(limit)}", y=16, font_weight="bold")
+    steps = [
+        max(np.diff(np.unique(own)).min(initial=np.inf), np.ptp(own) / len(own) ** 0.5 / 3) if np.ptp(own) else 1
+        for own in places.T
+    ]
+    size = np.array([270, 410]) / (np.ptp(places, axis=0) + steps)
+    (height, width), corners = (size * steps).round(1), ((places - places.min(axis=0)) * size).round(1)
+    shades = np.round(8 * values / limit)
+    for shade in np.unique(shades):
+        cells = "".join(f"M{x} {296 - y:.1f}h{width}v-{height}h-{width}z" for y, x in corners[shades == shade])
+        add(svg, "path", d=cells, fill=COLOURS[int(shade < 0)], fill_opacity=max(abs(shade) / 8, 0.04))
+    return svg

@@ -13,6 +13,10 @@ class InputError(Exception):
     """The user's input cannot be used. The message names the cause and the remedy."""
 
 
+class NeedsDeepLearning(InputError):
+    """The job needs the second tier of packages."""
+
+
 def progress(fraction: float) -> None:
     """Report how much of the current stage is done, from 0 to 1."""
     start, length = _spans[-1]
@@ -28,6 +32,20 @@ def stage(start: float, end: float) -> Iterator[None]:
         yield
     finally:
         _spans.pop()
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """Let only progress through, for a step whose remarks would mean nothing to the user."""
+
+    def only_progress(record: logging.LogRecord) -> bool:
+        return record.levelno == PROGRESS
+
+    log.addFilter(only_progress)
+    try:
+        yield
+    finally:
+        log.removeFilter(only_progress)
 
 
 def listing(items: Iterable[object], limit: int | None = 10) -> str:

@@ -42,8 +42,8 @@ class Page:
         """`grade` is 'good', 'doubtful' or 'bad'."""
         add(self.body, "p", text, class_=grade)
 
-    def heading(self, text: str) -> None:
-        add(self.body, "h2", text)
+    def heading(self, text: str, level: int = 2) -> None:
+        add(self.body, f"h{level}", text)
 
     def paragraph(self, text: str) -> None:
         add(self.body, "p", text)

@@ -96,6 +96,13 @@ class Table:
                     raise InputError(f"Column '{name}' must hold numbers, but row {row + 1} holds '{value}'.") from None
         return values
 
+    def numbers_or_constant(self, given: str) -> np.ndarray:
+        """The column of that name, or else the number in every row."""
+        try:
+            return self.numbers(given) if given in self else np.full(len(self), float(given.replace(",", ".")))
+        except ValueError:
+            raise InputError(f"'{given}' is neither a number nor a column: {listing(self.columns, 30)}.") from None
+
     def dates(self, name: str = "date") -> np.ndarray:
         """A column as datetime64[D]; all NULL if the table lacks it."""
         if name not in self:

@@ -29,6 +29,7 @@ WARM = (
     "engine.plots.align",
     "models.predicting",
     "models.training",
+    "engine.season.curves",
 )
 
 
@@ -116,7 +117,7 @@ def main() -> None:
             load(module)
         messenger.send(result=run(json.loads(jobs.get())))
     except messages.InputError as error:
-        messenger.send(error=str(error))
+        messenger.send(error=str(error), needs_deep_learning=isinstance(error, messages.NeedsDeepLearning))
     except MemoryError:
         messenger.send(error="The computer ran out of memory. Close other programs, or work on fewer plots at a time.")
     except OSError as error:

@@ -7,62 +7,59 @@ import numpy as np
 
 from ..engine.messages import InputError
 from ..engine.table import objects
-from . import storage
-from .predictors import Predictor
-from .settings import Measured, is_simulated
-from .timeline import Timeline
-from .uncertainty import Domain, Intervals
+from . import estimators, storage  # noqa: F401 (A module must be loaded for its types to be read from a file.)
+from .deep import network  # noqa: F401
+from .intake import Intake
+from .learners import seasonal, textures  # noqa: F401
+from .lesson import Estimator, Inputs
+from .retrieval import Retrieval
+from .settings import is_simulated
+from .targets import Target
+from .uncertainty import Domain
 
 SIMULATED = "SIMULATED: this model was trained on the example trial. Its values say nothing about a real crop."
+MAX_IMAGE_SIZE = 512
 
 
 @dataclass
 class Model(storage.Stored):
-    trait: str
-    unit: str
+    targets: list[Target]
     method: str
-    features: list[str]
-    measured_with: Measured
-    timeline: Timeline | None
-    predictor: Predictor
-    intervals: Intervals
+    intake: Intake
+    estimator: Estimator
     domain: Domain
     samples: int
-    scores: dict[str, float | None]
+    scores: dict[str, dict[str, float | None]]
     verdict: str
     grade: str
+    retrieval: Retrieval | None = None
 
     @property
     def simulated(self) -> bool:
-        return is_simulated(self.measured_with)
+        return is_simulated(self.intake.measured_with)
 
-    @property
-    def names(self) -> list[str]:
-        """The columns of the matrix that the predictor takes."""
-        return (
-            [f"{name}@{day}" for day in self.timeline.dates for name in self.features]
-            if self.timeline
-            else self.features
+    def columns(self, estimates: np.ndarray, outside: np.ndarray | None = None) -> dict[str, np.ndarray]:
+        """Estimates as the columns of a table."""
+        columns: dict[str, np.ndarray] = {}
+        for trait, target in enumerate(self.targets):
+            columns |= target.columns(estimates[:, trait])
+            if outside is not None:
+                columns[f"pred_{target.name}_outside"] = objects(outside.tolist())
+        return columns | (
+            {f"pred_{self.targets[0].name}_note": objects([SIMULATED] * len(estimates))} if self.simulated else {}
         )
-
-    def columns(self, predicted: np.ndarray, outside: np.ndarray | None = None) -> dict[str, np.ndarray]:
-        """Predictions as the columns of a table."""
-        name = f"pred_{self.trait}"
-        columns = dict(zip((name, f"{name}_low", f"{name}_high"), self.intervals.around(predicted)))
-        if outside is not None:
-            columns[f"{name}_outside"] = objects(outside.tolist())
-        if self.simulated:
-            columns[f"{name}_note"] = objects([SIMULATED] * len(predicted))
-        return columns
 
 
 def load_model(path: str | Path) -> Model:
     model = storage.load(path)
     try:
-        if not isinstance(model, Model):
+        if not isinstance(model, Model) or any(
+            own.size > MAX_IMAGE_SIZE or len(own.bands) > 5 for own in model.intake.pictures
+        ):
             raise TypeError("it holds no model")
-        probe = np.zeros((1, len(model.names)))
-        model.columns(model.predictor.predict(probe), model.domain.outside(probe))
-    except (ValueError, TypeError, LookupError, AttributeError) as error:
+        images = tuple(np.zeros((1, len(own.bands), own.size, own.size), np.float16) for own in model.intake.pictures)
+        probe = Inputs(np.zeros((1, len(model.intake.names))), np.zeros(1, int), np.zeros(1), images)
+        model.columns(model.estimator.estimate(probe), model.domain.outside(probe.x))
+    except (ValueError, TypeError, LookupError, AttributeError, RuntimeError) as error:
         raise InputError(f"'{Path(path).name}' is damaged, or is not a FieldTraits model ({error}).") from None
     return model

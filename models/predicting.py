@@ -1,56 +1,77 @@
-"""Applying a saved model to a feature table."""
+"""Applying a saved model to plots."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.messages import InputError, count, listing, log
+from ..engine.features.alike import measure_alike
+from ..engine.messages import InputError, count, log
+from ..engine.messages import stage as part_of_bar
+from ..engine.source import AnySource
 from ..engine.table import Table, pick
-from .model import SIMULATED, Model, load_model
-from .samples import feature_matrix, has_features, report_gaps
-from .settings import check_matching, ways_measured
-from .timeline import one_row_per_plot
-
-MOST_MISSING = 0.5
+from .development import development
+from .matching import match
+from .model import Model, load_model
+from .targets import Stage
 
 
-def model_input(model: Model, table: Table, sowing: str = "") -> tuple[Table, np.ndarray]:
-    """The rows to predict, and their features as the model takes them. Refuses features that do not fit it."""
-    if not len(table):
-        raise InputError("The table is empty.")
-    if missing := [name for name in model.features if name not in table or np.isnan(table.numbers(name)).all()]:
-        raise InputError(
-            f"The model needs {count(len(missing), 'feature')} that the table lacks: {listing(missing)}. "
-            "Measure the flight with the same sensor and algorithms as for the model's training."
+class Predicted(NamedTuple):
+    output: Table
+    verdict: str
+    grade: str
+    units: str
+    """Each trait's, as in 'lai=m²/m²', one to a line."""
+
+
+def apply_model(model: Model, table: Table, sowing: str = "", stage: str = "", gdd: str = "") -> Table:
+    found = match(model, table, sowing, stage, gdd)
+    if not found.usable.all():
+        log.warning(f"The prediction is NULL in {count((~found.usable).sum(), 'row')} without features.")
+    if found.outside.any():
+        log.warning(
+            f"Unlike the training data, and not to be trusted: {count(found.outside.sum(), 'row')} (see _outside)."
         )
-    x = feature_matrix(table, model.features)
-    seen = table.take(np.flatnonzero(has_features(x, model.features)))
-    check_matching(model.measured_with, ways_measured(seen, model.features))
-    return (one_row_per_plot(table), model.timeline.spread(table, x, sowing)) if model.timeline else (table, x)
+    estimates = model.estimator.estimate(found.inputs)
+    columns = model.columns(estimates, found.outside)
+    if isinstance(target := model.targets[0], Stage) and np.isfinite(found.inputs.days).all():
+        columns |= development(target, target.values(estimates[:, 0]), found.inputs)
+    places = np.where(found.usable, np.cumsum(found.usable) - 1, -1)
+    return found.rows.adding({name: pick(values, places) for name, values in columns.items()})
 
 
-def predict(table: Table, model: str | Path, *, sowing: str = "") -> Table:
-    """The table with the trait, its 90% interval and `_outside`; one row per plot for a trait of the whole season.
+def measure_for(
+    model: Model, plots: Table, flights: list[AnySource], terrain: AnySource | None, date: str | None
+) -> Table:
+    """The flights' features, measured as those were that the model learnt from."""
+    ways = {entry: each[0] for entry, each in model.intake.measured_with.items()}
+    if not ways:
+        raise InputError(
+            "This model learnt from columns that FieldTraits did not measure, so it cannot be applied to a flight."
+        )
+    return measure_alike(plots, flights, ways, model.intake.features, terrain=terrain, date=date)
 
-    A row without features gets NULL.
+
+def predict(
+    table: Table,
+    model: str | Path,
+    *,
+    flights: list[AnySource] | None = None,
+    terrain: AnySource | None = None,
+    date: str | None = None,
+    stage: str = "",
+    gdd: str = "",
+    sowing: str = "",
+) -> Predicted:
+    """The table with each trait, its 90% interval and `_outside`; one row per plot for a trait of the whole season.
+
+    A row without features gets NULL. With `flights`, the table holds only the plots, and they are measured first.
+    `stage` and `gdd` are columns or constants, for a model that needs them.
     """
     loaded = load_model(model)
-    (log.info if loaded.grade == "good" else log.warning)(loaded.verdict)
-    if loaded.simulated:
-        log.warning(SIMULATED)
-    rows, x = model_input(loaded, table, sowing)
-    usable = has_features(x, loaded.names)
-    if not usable.all():
-        log.warning(f"The prediction is NULL in {count((~usable).sum(), 'row')} without features.")
-    x = x[usable]
-    report_gaps(x, loaded.names)
-    outside = loaded.domain.outside(x) | (np.isnan(x).mean(axis=1) > MOST_MISSING)
-    if outside.any():
-        log.warning(
-            f"Unlike the training data, and not to be trusted: {count(outside.sum(), 'row')} (see "
-            f"pred_{loaded.trait}_outside)."
-        )
-    places = np.where(usable, np.cumsum(usable) - 1, -1)
-    return rows.adding(
-        {name: pick(values, places) for name, values in loaded.columns(loaded.predictor.predict(x), outside).items()}
-    )
+    if flights:
+        with part_of_bar(0, 0.7):
+            table = measure_for(loaded, table, flights, terrain, date)
+    with part_of_bar(0.7 if flights else 0, 1):
+        output = apply_model(loaded, table, sowing, stage, gdd)
+    return Predicted(output, loaded.verdict, loaded.grade, "\n".join(f"{t.name}={t.unit}" for t in loaded.targets))

@@ -1,118 +1,194 @@
 """From a table to the samples that a model learns from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
+import shapely
 
 from ..engine.features import provenance
-from ..engine.messages import InputError, count, listing, log
+from ..engine.ground import local_system_of, reproject
+from ..engine.messages import InputError, count, listing, log, stage
+from ..engine.season import thermal
+from ..engine.season.curves import up_to
+from ..engine.sheets.sheet import column_name
 from ..engine.table import Table, group_rows, refuse_duplicates
 from ..resources import catalogue
-from .folds import FOLDS, Data
-from .settings import Measured, check_consistent, ways_measured
-from .timeline import Timeline, one_row_per_plot
+from .intake import Intake, Pictures, feature_matrix, has_features, report_gaps
+from .learners.folds import FOLDS
+from .lesson import Lesson
+from .settings import check_consistent, ways_measured
+from .timeline import Timeline
+from .traits import Trait
 
-MIN_SAMPLES = 10
+MIN_SAMPLES, MAX_VALUES = 10, 50_000_000
 GENOTYPE_NAMES = ("genotype", "geno", "gen", "hybrid", "variety", "cultivar", "accession", "sorte")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """The options that every way of training takes."""
+
+    model: str | Path
+    report: str | Path | None = None
+    method: str = "auto"
+    compare: Sequence[str] = ()
+    features: Sequence[str] = ()
+    group: str = ""
+    break_down: str = ""
+    unit: str = ""
+    sowing: str = ""
+    cutoff: str = ""
+    seed: int = 0
 
 
 @dataclass(frozen=True)
 class Samples:
-    data: Data
+    lesson: Lesson
     rows: Table
     """One row for each sample."""
-    features: list[str]
-    timeline: Timeline | None
+    intake: Intake
     grouped_by: str
-    measured_with: Measured
+
+    def labels(self, column: str) -> np.ndarray | None:
+        """Each sample's date or trial, if there are several."""
+        labels = np.array(self.rows.text(column)) if column in self.rows else None
+        return labels if labels is not None and 1 < len(set(labels)) <= len(labels) / 2 else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What a recipe asks of the table."""
+
+    features: Sequence[str] = ()
+    """Unless the user names others. If empty, all that FieldTraits measured."""
+    also: Sequence[str] = ()
+    """Features that are used whatever the user names."""
+    smoothed: bool = False
+    may_be_seasonal: bool = True
+    pictures: list[Pictures] = field(default_factory=list)
 
 
 def default_features(table: Table) -> list[str]:
     """All that FieldTraits measured. Of raw counts, only ratios: their level changes with the light of each flight."""
     entries = provenance.feature_entries(table)
-    if not entries:
-        raise InputError(
-            "The table holds no features from FieldTraits. Choose the columns to learn from under Features (FEATURES)."
-        )
     ways = ways_measured(table, list(entries))
     levels = ("band_", *(f"vi_{name}" for name, index in catalogue("indices").items() if index["needs"] == "level"))
     raw = {entry for entry in ways if any(way.get("units") == "counts" and "pixel_size" in way for way in ways[entry])}
     chosen = [n for n, entry in entries.items() if entry not in raw or not n.startswith(levels) or "chromatic" in n]
-    return chosen + [name for name in table.columns if name == "season_gdd"]
-
-
-def feature_matrix(table: Table, features: Sequence[str]) -> np.ndarray:
-    x = np.column_stack([table.numbers(name) for name in features])
-    return np.where(np.isfinite(x), x, np.nan)
-
-
-def has_features(x: np.ndarray, names: Sequence[str]) -> np.ndarray:
-    """The rows that a flight saw. Thermal time and the user's own columns are there for plots off the image too."""
-    seen = np.array([provenance.kind_of(name.partition("@")[0]) is not None for name in names])
-    return np.isfinite(x[:, seen] if seen.any() else x).any(axis=1)
-
-
-def gather(table: Table, target: str, features: Sequence[str], group: str, sowing: str, seed: int) -> Samples:
-    y = table.numbers(target)
-    features = [table.find(name) or name for name in features] or [
-        n for n in default_features(table) if n != table.find(target)
+    curves = [
+        n for n, c in table.columns.items() if n.startswith("season_") and n != thermal.COLUMN and c.dtype == float
     ]
-    if table.find(target) in features:
-        raise InputError(f"'{target}' is the trait, so it cannot also be a feature.")
-    table, y = table.take(np.flatnonzero(np.isfinite(y))), y[np.isfinite(y)]
-    x = feature_matrix(table, features)
-    features, x = (
-        [name for name, kept in zip(features, np.isfinite(x).any(axis=0)) if kept],
-        x[:, np.isfinite(x).any(axis=0)],
+    if not (chosen or curves):
+        raise InputError(
+            "The table holds no features from FieldTraits. Choose the columns to learn from under Features (FEATURES)."
+        )
+    return (chosen or curves) + [name for name in table.columns if name == thermal.COLUMN]
+
+
+def _is_seasonal(table: Table, y: np.ndarray) -> bool:
+    """Whether the traits belong to the whole season: most plots have several rows, and one value in them all."""
+    if "plot_id" not in table or "date" not in table:
+        return False
+    refuse_duplicates(
+        zip(table.trials(), table.text("plot_id"), table.dates().tolist()), "the table", "Remove the repeats."
     )
+    plots = [y[rows] for rows in group_rows(table.plot_keys()).values() if np.isfinite(y[rows]).any()]
+    repeated = sum(np.isfinite(own).any(axis=1).sum() > 1 for own in plots)
+    return 2 * repeated > len(plots) and not any((np.fmax.reduce(own) > np.fmin.reduce(own)).any() for own in plots)
+
+
+def per_plot(table: Table, y: np.ndarray) -> np.ndarray:
+    return np.array([np.fmax.reduce(y[rows]) for rows in group_rows(table.plot_keys()).values()])
+
+
+def gather(table: Table, traits: Sequence[Trait], task: Task, needs: Needs) -> Samples:
+    targets, y = [target for target, _ in traits], np.column_stack([values for _, values in traits])
+    own_names, called = {target.name for target in targets}, listing(f"'{target.name}'" for target in targets)
+    features = [table.find(name) or name for name in task.features]
+    if clash := [name for name in features if column_name(name) in own_names]:
+        raise InputError(f"'{clash[0]}' is the trait, so it cannot also be a feature.")
+    features = features or [name for name in needs.features or default_features(table) if name not in own_names]
+    features = list(dict.fromkeys([*features, *needs.also]))
+
+    seasonal, measured = needs.may_be_seasonal and _is_seasonal(table, y), np.isfinite(y).any(axis=1)
+    if not measured.any():
+        raise InputError(f"No row has a value of {called}.")
+    if (seasonal or needs.smoothed) and "plot_id" in table:  # The plots' other flights count too.
+        keys = table.plot_keys()
+        sampled = {keys[row] for row in np.flatnonzero(measured)}
+        measured = np.array([key in sampled for key in keys])
+    if task.cutoff and not seasonal:
+        up_to(table, task.cutoff)
+        measured &= table.dates() <= np.datetime64(task.cutoff[:10])
+    table, y = table.take(np.flatnonzero(measured)), y[measured]
+    timeline = Timeline.fit(table, task.sowing, task.cutoff) if seasonal else None
+    if timeline:
+        log.info(
+            f"{called} is the same on all of a plot's dates, so it is learnt from "
+            f"{count(len(timeline.dates), 'flight')} side by side."
+        )
+        features = [name for name in features if name != thermal.COLUMN or task.features] or features
+
+    intake, x = _intake(table, features, timeline, needs)
+    rows, x = intake.arrange(table, x, task.sowing)
+    y = per_plot(table, y) if timeline else y
+    measured, usable = np.isfinite(y).any(axis=1), has_features(x, intake.names)
+    if lost := (measured & ~usable).sum():
+        log.warning(f"{count(lost, 'sample')} of {called} cannot be used, since they have no features.")
+    rows, x, y = rows.take(np.flatnonzero(measured & usable)), x[measured & usable], y[measured & usable]
+    _check(traits, x, y)
+    report_gaps(x, intake.names)
+    groups, grouped_by = group_numbers(rows, task.group, seasonal)
+    with stage(0, 0.03):
+        inputs = intake.inputs(rows, x)
+    return Samples(Lesson(inputs, y, targets, groups, intake.names, task.seed), rows, intake, grouped_by)
+
+
+def _intake(table: Table, features: list[str], timeline: Timeline | None, needs: Needs) -> tuple[Intake, np.ndarray]:
+    x = feature_matrix(table, features)
+    present = np.isfinite(x).any(axis=0)
+    features, x = [name for name, kept in zip(features, present) if kept], x[:, present]
     if not features:
-        raise InputError(f"No row has both a value of '{target}' and features.")
+        raise InputError("No row has both a measurement and features.")
     ways = ways_measured(table.take(np.flatnonzero(has_features(x, features))), features)
     check_consistent(ways)
-
-    timeline, names = None, features
-    if "plot_id" in table and "date" in table:
-        refuse_duplicates(
-            zip(table.trials(), table.text("plot_id"), table.dates().tolist()), "the table", "Remove the repeats."
+    rules = (
+        set(table.text(thermal.RULE)) - {""}
+        if thermal.RULE in table and (timeline or thermal.COLUMN in features)
+        else set()
+    )
+    if len(rules) > 1:
+        raise InputError(f"Thermal time was not computed alike in all rows: {' and '.join(sorted(rules))}.")
+    entries = {name: entry for name, entry in provenance.feature_entries(table).items() if name in features}
+    intake = Intake(
+        features, entries, ways, timeline, needs.smoothed and not timeline, needs.pictures, gdd_rule="".join(rules)
+    )
+    if table.geometry is not None and table.crs and not shapely.is_missing(some := table.geometry[:200]).all():
+        intake.plot_size = float(
+            np.sqrt(np.nanmedian(shapely.area(reproject(some, table.crs, local_system_of(some, table.crs)))))
         )
-        plots = list(group_rows(table.plot_keys()).values())
-        if 2 * sum(len(rows) > 1 for rows in plots) > len(plots) and all(np.ptp(y[rows]) == 0 for rows in plots):
-            timeline = Timeline.fit(table, sowing)
-            log.info(
-                f"'{target}' is the same on all of a plot's dates, so it is learnt from "
-                f"{count(len(timeline.dates), 'flight')} side by side."
-            )
-            x, y, table = timeline.spread(table, x, sowing), y[[rows[0] for rows in plots]], one_row_per_plot(table)
-            names = [f"{name}@{day}" for day in timeline.dates for name in features]
+    return intake, x
 
-    usable = np.flatnonzero(has_features(x, names))
-    if len(usable) < len(x):
-        log.warning(
-            f"{count(len(x) - len(usable), 'sample')} of '{target}' cannot be used, since they have no features."
-        )
-    table, x, y = table.take(usable), x[usable], y[usable]
-    if len(y) < MIN_SAMPLES:
+
+def _check(traits: Sequence[Trait], x: np.ndarray, y: np.ndarray) -> None:
+    if x.size > MAX_VALUES:
         raise InputError(
-            f"Too few samples: {len(y)} have both '{target}' and features, and a model needs at least {MIN_SAMPLES}."
+            f"{len(x):,} samples of {x.shape[1]:,} features pass the limit of {MAX_VALUES:,} values. Choose fewer "
+            "features."
         )
-    if not np.ptp(y):
-        raise InputError(f"'{target}' is {y[0]:g} in every sample, so there is nothing to learn.")
-    report_gaps(x, names)
-    groups, grouped_by = _groups(table, group, timeline is not None)
-    return Samples(Data(x, y, groups, names, seed), table, features, timeline, grouped_by, ways)
+    for (target, _), values in zip(traits, y.T):
+        if (found := np.isfinite(values).sum()) < MIN_SAMPLES:
+            raise InputError(
+                f"Too few samples: {found} have both '{target.name}' and features, and a model needs at least "
+                f"{MIN_SAMPLES}."
+            )
+        if np.nanmin(values) == np.nanmax(values):
+            raise InputError(f"'{target.name}' is the same in every sample, so there is nothing to learn.")
 
 
-def report_gaps(x: np.ndarray, names: Sequence[str]) -> None:
-    if (gaps := np.isnan(x)).any():
-        lacking = listing((name for name, lacks in zip(names, gaps.any(axis=0)) if lacks), 5)
-        log.warning(
-            f"Missing features are filled with their training mean in {count(gaps.any(axis=1).sum(), 'row')}: "
-            f"{lacking}."
-        )
-
-
-def _groups(table: Table, column: str, whole_season: bool) -> tuple[np.ndarray, str]:
+def group_numbers(table: Table, column: str, whole_season: bool = False) -> tuple[np.ndarray, str]:
     """The groups, and what to call one. A row without a value in the column is grouped by its plot."""
     plots: Sequence[object] = table.plot_keys() if "plot_id" in table else range(len(table))
     if whole_season and not column:

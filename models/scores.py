@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..engine.table import group_rows
+from .targets import Target
 
 
 def rmse(measured: np.ndarray, predicted: np.ndarray) -> float:
@@ -45,3 +46,63 @@ def centred_within(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
     for rows in group_rows(labels.tolist()).values():
         centred[rows] -= values[rows].mean()
     return np.where(np.abs(centred) > 1e-12 * np.abs(values).max(), centred, 0)
+
+
+def class_scores(confusion: np.ndarray, top: int) -> dict[str, float]:
+    """From counts (true class, predicted class). Precision, recall and F1 are means over the classes that occur.
+
+    `one_against_rest` is the accuracy for each class against all others, averaged, and `chance` what guessing gives.
+    """
+    true, said, hits, total = confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal(), confusion.sum()
+    each = {
+        "precision": hits / np.maximum(said, 1),
+        "recall": hits / np.maximum(true, 1),
+        "f1": 2 * hits / np.maximum(true + said, 1),
+    }
+    accuracy, guessing = hits.sum() / total, true @ said / total**2
+    scores = {"accuracy": accuracy, **{name: values[true > 0].mean() for name, values in each.items()}}
+    scores |= {f"top_{name}": values[top] for name, values in each.items()}
+    scores |= {"one_against_rest": 1 - 2 * (1 - accuracy) / len(true), "chance": 1 - 2 * (1 - guessing) / len(true)}
+    return {name: float(value) for name, value in scores.items()}
+
+
+class Outcome:
+    """One trait's estimates beside its measurements, in the rows that have one."""
+
+    def __init__(self, target: Target, y: np.ndarray, estimate: np.ndarray, classes: np.ndarray | None = None) -> None:
+        self.target, self.rows = target, np.isfinite(y)
+        self.y, self.estimate = y[self.rows], estimate[self.rows]
+        self.classes = (
+            np.searchsorted(target.limits(self.y), self.y, "right") if classes is None else classes[self.rows]
+        )
+        self.measured, self.predicted = target.natural(self.y), target.natural(target.values(self.estimate))
+        if self.measured.min(initial=0) >= 0:
+            self.predicted = np.maximum(self.predicted, 0)
+
+    def within(self, rows: np.ndarray | list[int]) -> "Outcome":
+        return Outcome(self.target, self.y[rows], self.estimate[rows], self.classes[rows])
+
+    @property
+    def confusion(self) -> np.ndarray:
+        counts = np.zeros((len(self.target.classes),) * 2, int)
+        np.add.at(counts, (self.classes, self.target.chances(self.estimate).argmax(axis=1)), 1)
+        return counts
+
+    @property
+    def error(self) -> float:
+        """The RMSE or, for a trait without numbers, the share in the wrong class."""
+        return (
+            rmse(self.measured, self.predicted)
+            if self.target.numeric
+            else float(1 - self.confusion.trace() / len(self.y))
+        )
+
+    def scores(self) -> dict[str, float]:
+        scores = all_scores(self.measured, self.predicted, self.target.lower_is_better) if self.target.numeric else {}
+        return scores | (
+            class_scores(self.confusion, 0 if self.target.lower_is_better else -1) if self.target.classes else {}
+        )
+
+    def r2_within(self, labels: np.ndarray) -> float:
+        """R² of the differences between samples with the same label, which is what ranking plots on one date needs."""
+        return r2(*(centred_within(values, labels[self.rows]) for values in (self.measured, self.predicted)))

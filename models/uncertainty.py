@@ -1,11 +1,11 @@
 """How far a prediction can be trusted: its interval, and whether the plot is like any that the model has seen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from .folds import Data
-from .predictors import Standardise
+from .learners.folds import Data
+from .learners.transforms import Standardise
 from .storage import Stored
 
 COVERAGE = 0.9
@@ -48,6 +48,8 @@ class Domain(Stored):
     axes: np.ndarray
     places: np.ndarray
     limit: float = 0.0
+    spans: dict[str, list[float]] = field(default_factory=dict)
+    """For stage and thermal time, which would be lost among many bands: the column, and its two limits."""
 
     @classmethod
     def fit(cls, data: Data) -> "Domain":
@@ -55,6 +57,11 @@ class Domain(Stored):
         distances = np.concatenate([cls._around(training.x).distance(data.x[rows]) for training, rows in data.splits()])
         domain = cls._around(data.x)
         domain.limit = 2 * float(np.quantile(distances, 0.95))
+        for name in {"season_stage", "season_gdd"} & set(data.names):
+            column = data.names.index(name)
+            low, high = np.nanmin(data.x[:, column]), np.nanmax(data.x[:, column])
+            margin = max(0.15 * (high - low), 0.1 * high)
+            domain.spans[name] = [column, float(low - margin), float(high + margin)]
         return domain
 
     @classmethod
@@ -77,4 +84,5 @@ class Domain(Stored):
         return np.sqrt(np.maximum(np.concatenate(nearest) + (scaled**2).sum(axis=1), 0))
 
     def outside(self, x: np.ndarray) -> np.ndarray:
-        return self.distance(x) > self.limit + 1e-6
+        beyond = [(x[:, int(column)] < low) | (x[:, int(column)] > high) for column, low, high in self.spans.values()]
+        return np.any([self.distance(x) > self.limit + 1e-6, *beyond], axis=0)

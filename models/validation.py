@@ -1,113 +1,113 @@
-"""A method's record on samples that it has not seen, beside what simpler guesses achieve."""
+"""A method's record on samples that it has not seen, beside what simpler guesses achieve on the same folds."""
 
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ..engine.kernel import in_threads
-from ..engine.messages import count, progress
-from ..engine.page import figure
+from ..engine.messages import progress
+from ..engine.season import thermal
 from ..engine.table import group_rows
-from .folds import Method, grouped_folds
-from .linear import ridge
-from .predictors import Predictor
+from .estimators import Mixture, each_trait
+from .learners.folds import grouped_folds
+from .learners.linear import RIDGE
+from .learners.similarity import RUNNING_MEAN
+from .lesson import Estimator, Inputs, Lesson, Method
 from .samples import Samples
-from .scores import centred_within, r2, rmse
+from .scores import Outcome
 
-ENOUGH_SAMPLES = 30
 MAX_LEFT_OUT = 8  # More dates or trials than this are left out in five batches.
-MEAN, DATE, RIDGE = "The mean of the training samples", "Knowing only the date", "Ridge regression"
+MEAN, DATE, GDD, PLAIN = "Guessing the mean", "Knowing only the date", "Knowing only thermal time", "Ridge regression"
+Rival = tuple[Method, Lesson]
+Probe = Callable[[Lesson, Inputs], Inputs]
+"""Alters the held-out inputs, knowing the training side, to see what a model then makes of them."""
 
 
 @dataclass(frozen=True)
 class Validation:
-    predictor: Predictor
+    """Every array holds the held-out estimates of all samples."""
+
+    samples: Samples
+    estimator: Estimator
     """Fitted to all samples."""
     folds: np.ndarray
-    predicted: np.ndarray
-    baselines: dict[str, np.ndarray]
+    estimates: np.ndarray
+    classes: np.ndarray
+    """(row, trait): the true class, by the limits of the folds that the row's model learnt from."""
+    rivals: dict[str, np.ndarray]
+    """A name that starts with '@' is for a recipe's own section of the report."""
     left_out: dict[str, np.ndarray]
-    """By 'date' and 'trial', where there are several: each sample as predicted without any of its own."""
+    """By 'date' and 'trial', where there are several: each sample as estimated without any of its own."""
+    probed: dict[object, np.ndarray]
+
+    def outcome(self, trait: int, estimates: np.ndarray | None = None) -> Outcome:
+        lesson, estimates = self.samples.lesson, self.estimates if estimates is None else estimates
+        return Outcome(lesson.targets[trait], lesson.y[:, trait], estimates[:, trait], self.classes[:, trait])
 
 
-def labels_of(samples: Samples, column: str) -> np.ndarray | None:
-    """Each sample's date or trial, if there are several."""
-    labels = np.array(samples.rows.text(column)) if column in samples.rows else None
-    return labels if labels is not None and 1 < len(set(labels)) <= len(labels) / 2 else None
+def _baselines(samples: Samples) -> dict[str, Rival]:
+    lesson, by_time = samples.lesson, each_trait(RUNNING_MEAN.on())
+    clocks = {MEAN: np.zeros(len(lesson.y))}
+    if samples.labels("date") is not None:
+        clocks[DATE] = lesson.inputs.days
+        clocks |= {GDD: samples.rows.numbers(thermal.COLUMN)} if thermal.COLUMN in samples.rows else {}
+    guesses = {name: (by_time, lesson.with_features(times[:, None], ["time"])) for name, times in clocks.items()}
+    return guesses | {PLAIN: (each_trait(RIDGE.on()), lesson)}
 
 
-def validate(method: Method, samples: Samples) -> Validation:
-    """Every fit sees only its own training rows, so all scaling and tuning happens inside the folds."""
-    data, folds = samples.data, samples.data.folds()
-    plans: dict[str, tuple[Method, np.ndarray]] = {"model": (method, folds), RIDGE: (ridge, folds)}
+def _leaving_out(samples: Samples) -> dict[str, np.ndarray]:
+    found = {}
     for column in ("date", "trial"):
-        if (labels := labels_of(samples, column)) is not None:
+        if (labels := samples.labels(column)) is not None:
             numbers = np.unique(labels, return_inverse=True)[1]
             if np.bincount(numbers).max() <= len(numbers) - 5:
-                plans[column] = method, numbers if numbers.max() < MAX_LEFT_OUT else grouped_folds(numbers, data.seed)
-    fits = [("model", -1)] + [(name, fold) for name, (_, own) in plans.items() for fold in range(own.max() + 1)]
+                found[column] = numbers if numbers.max() < MAX_LEFT_OUT else grouped_folds(numbers, samples.lesson.seed)
+    return found
 
-    def fit(task: tuple[str, int]) -> Predictor:
-        own_method, own_folds = plans[task[0]]
-        return own_method(data.take(own_folds != task[1]))
 
-    predictions = {name: np.empty(len(data.y)) for name in plans}
+def validate(
+    method: Method, samples: Samples, rivals: Mapping[str, Rival], probes: Mapping[object, Probe]
+) -> Validation:
+    """Every fit sees only its own training rows, so all scaling, selection and tuning happens inside the folds."""
+    lesson, folds = samples.lesson, samples.lesson.folds()
+    rivals, leaving = {**_baselines(samples), **rivals}, _leaving_out(samples)
+    plans = {("model", ""): (method, lesson, folds)}
+    plans |= {
+        ("left out", name): (method, lesson, own) for name, own in leaving.items() if not np.array_equal(own, folds)
+    }
+    plans |= {("rival", name): (*rival, folds) for name, rival in reversed(rivals.items())}
+    fits = [(("model", ""), -1)] + [(key, fold) for key, plan in plans.items() for fold in range(plan[2].max() + 1)]
+    final: list[Estimator] = []
+
+    def fit(task: tuple[tuple[str, str], int]) -> dict[tuple[str, object], np.ndarray]:
+        (key, fold), (own_method, own_lesson, own_folds) = task, plans[task[0]]
+        training, unseen = own_lesson.take(own_folds != fold), own_lesson.inputs.take(own_folds == fold)
+        estimator = own_method(training).estimator
+        if fold < 0:
+            final.append(estimator)
+            return {}
+        found: dict[tuple[str, object], np.ndarray] = {key: estimator.estimate(unseen)}
+        if key[0] == "model":
+            found |= {("probe", name): estimator.estimate(probe(training, unseen)) for name, probe in probes.items()}
+            if isinstance(estimator, Mixture):
+                found |= {("part", name): part.estimate(unseen) for name, part in zip(estimator.names, estimator.parts)}
+        return found
+
+    results: dict[str, dict] = defaultdict(dict)
     with threadpool_limits(1):  # One fit per core; it also keeps results from depending on the number of cores.
-        for done, ((name, fold), predictor) in enumerate(zip(fits, in_threads(fit, fits)), 1):
+        for done, ((key, fold), found) in enumerate(zip(fits, in_threads(fit, fits)), 1):
             progress(done / len(fits))
-            if fold < 0:
-                final = predictor
-            else:
-                predictions[name][plans[name][1] == fold] = predictor.predict(data.x[plans[name][1] == fold])
-    if data.y.min() >= 0:
-        predictions = {name: np.maximum(values, 0) for name, values in predictions.items()}
-    baselines = {MEAN: _group_means(data.y, np.zeros(len(folds)), folds)}
-    if labels_of(samples, "date") is not None:
-        baselines[DATE] = _group_means(data.y, samples.rows.dates().astype(float), folds)
-    baselines[RIDGE] = predictions.pop(RIDGE)
-    return Validation(final, folds, predictions.pop("model"), baselines, predictions)
-
-
-def _group_means(y: np.ndarray, times: np.ndarray, folds: np.ndarray) -> np.ndarray:
-    """Held-out predictions by the training mean of the same time, or of those on either side."""
-    predicted = np.empty(len(y))
+            for (kind, name), estimates in found.items():
+                whole = results[kind].setdefault(name, np.empty((*lesson.y.shape, lesson.width)))
+                whole[plans[key][2] == fold] = estimates
+    classes = np.empty(lesson.y.shape, int)
     for rows in group_rows(folds.tolist()).values():
-        known, index = np.unique(np.delete(times, rows), return_inverse=True)
-        predicted[rows] = np.interp(times[rows], known, np.bincount(index, np.delete(y, rows)) / np.bincount(index))
-    return predicted
-
-
-def within_dates(samples: Samples, predicted: np.ndarray) -> float:
-    """R² of the differences between plots on the same date, which is what ranking them needs."""
-    dates = labels_of(samples, "date")
-    return np.nan if dates is None else r2(centred_within(samples.data.y, dates), centred_within(predicted, dates))
-
-
-def verdict(samples: Samples, result: Validation, unit: str) -> tuple[str, str]:
-    """What the validation means, in plain words, and its grade: 'good', 'doubtful' or 'bad'."""
-    y, unit = samples.data.y, f" {unit}" if unit else ""
-    error, score = rmse(y, result.predicted), r2(y, result.predicted)
-    record = f"Held out by {samples.grouped_by}, its typical error is {figure(error)}{unit} (R² {score:.2f})."
-    if len(y) < ENOUGH_SAMPLES:
-        return (
-            f"Too few samples to judge this model: {count(len(y), 'sample')}, where at least {ENOUGH_SAMPLES} are "
-            f"needed. {record}",
-            "bad",
-        )
-    if DATE in result.baselines and r2(y, by_date := result.baselines[DATE]) > 0.1 and error > 0.95 * rmse(y, by_date):
-        return (
-            "This model is no better than knowing the date, which alone gives an error of "
-            f"{figure(rmse(y, by_date))}{unit}. Do not use it to compare plots. {record}"
-        ), "bad"
-    if score < 0.1:
-        return f"This model is no better than guessing the mean. Do not use it. {record}", "bad"
-    doubts = ["it explains less than half of the differences between samples"] if score < 0.5 else []
-    if (within := within_dates(samples, result.predicted)) < 0.3:
-        doubts.append(f"it is weak at telling plots apart on one date (R² {within:.2f})")
-    for column, predicted in result.left_out.items():
-        if rmse(y, predicted) > 1.5 * error:
-            doubts.append(f"on a {column} that it has not seen, the error grows to {figure(rmse(y, predicted))}{unit}")
-    if doubts:
-        return f"This model has skill, but {', and '.join(doubts)}. {record}", "doubtful"
-    return f"This model predicts well on samples like those it learnt from. {record}", "good"
+        for trait, (target, y) in enumerate(zip(lesson.targets, lesson.y.T)):
+            classes[rows, trait] = np.searchsorted(target.limits(np.delete(y, rows)), y[rows], "right")
+    estimates = results["model"][""]
+    left_out = {name: results["left out"].get(name, estimates) for name in leaving}
+    others = results["part"] | {name: results["rival"][name] for name in reversed(rivals)}
+    return Validation(samples, final[0], folds, estimates, classes, others, left_out, results["probe"])

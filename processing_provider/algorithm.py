@@ -12,7 +12,7 @@ from typing import Any
 from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingException, QgsProcessingFeedback
 from qgis.PyQt.QtGui import QIcon
 
-from . import client
+from . import client, environment, installer
 from .inputs import Parameter
 from .outputs import Figure, Output
 from .run import Run
@@ -101,9 +101,15 @@ class Algorithm(QgsProcessingAlgorithm):
     def work(self, run: Run) -> dict[str, Any]:
         values = {parameter.argument: parameter.value(run) for parameter in self.parameters}
         arguments = {name: value for name, value in values.items() if value is not None}
-        results = client.run_job(
-            {"function": self.function, "arguments": arguments, "folder": str(run.folder)}, run.feedback
-        )
+        job = {"function": self.function, "arguments": arguments, "folder": str(run.folder)}
+        try:
+            results = client.run_job(job, run.feedback)
+        except client.NeedsDeepLearning:
+            if environment.chosen_python():
+                raise
+            run.feedback.pushInfo("This is the first use of a deep model, so its packages are installed now.")
+            installer.set_up(run.feedback, deep=True)
+            results = client.run_job(job, run.feedback)
         client.start_ahead()
         outputs = [parameter for parameter in self.parameters if isinstance(parameter, Output)]
         delivered = {output.name: output.deliver(results.get(output.name.lower()), run) for output in outputs}

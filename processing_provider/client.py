@@ -25,6 +25,10 @@ class Cancelled(Exception):
     """The user cancelled, and the child has been ended."""
 
 
+class NeedsDeepLearning(QgsProcessingException):
+    """The job needs packages that are not installed yet."""
+
+
 class Child:
     """A process whose output lines can be awaited without losing sight of the cancel button."""
 
@@ -159,4 +163,4 @@ def _relay(message: dict[str, Any], feedback: QgsProcessingFeedback) -> None:
     if "details" in message:
         feedback.pushDebugInfo(message["details"])
     if "error" in message:
-        raise QgsProcessingException(message["error"])
+        raise (NeedsDeepLearning if message.get("needs_deep_learning") else QgsProcessingException)(message["error"])

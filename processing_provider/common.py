@@ -81,8 +81,18 @@ def mask(default: str, effect: str = "Measures leaves only.", first: Sequence[st
     )
 
 
+TABLE_FILES = "Tables (*.csv *.tsv *.txt *.xlsx *.xls *.ods)"
+LOWER_IS_BETTER = Column(
+    "LOWER_IS_BETTER",
+    "Traits where lower is better",
+    "NDF, ADF and lignin are known to be.",
+    several=True,
+    optional=True,
+)
+
+
 def table_file(label: str, help: str) -> File:
-    return File("FILE", label, help, kinds="Tables (*.csv *.tsv *.txt *.xlsx *.xls *.ods)")
+    return File("FILE", label, help, kinds=TABLE_FILES)
 
 
 FILE_ID = Text(

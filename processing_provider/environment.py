@@ -51,6 +51,11 @@ def ready_marker() -> Path:
     return venv() / "ready"
 
 
+def deep_marker() -> Path:
+    """Holds the pins and the build of the deep-learning packages, once they are all installed."""
+    return venv() / "deep"
+
+
 def chosen_python() -> str:
     """An interpreter that the user provides in place of the private environment."""
     return os.environ.get(PYTHON_SETTING) or setting(PYTHON_SETTING)

@@ -16,41 +16,71 @@ from . import client, environment
 
 UV = "uv==0.14.0"
 STANDALONE_PYTHON, SUITABLE_PYTHONS = "3.12", ">=3.11,<3.14"
+DEEP_PINS = [environment.REQUIREMENTS.with_name(f"{name}.txt") for name in ("deep", "torch")]
 _NETWORK = ("UV_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 
 
-def set_up(feedback: QgsProcessingFeedback, repair: bool) -> str:
+def set_up(feedback: QgsProcessingFeedback, repair: bool = False, deep: bool = False, cuda: bool = False) -> str:
     """Install what is missing, compile the kernels, and describe the engine."""
     if environment.chosen_python():
-        return _check(environment.chosen_python(), feedback)
+        return _check(environment.chosen_python(), feedback, deep)
     environment.home().mkdir(parents=True, exist_ok=True)
     lock = QLockFile(str(environment.home() / "setup.lock"))
     lock.setStaleLockTime(0)  # A lock is stale only when its process has gone.
     if not lock.tryLock(0):
         raise QgsProcessingException("Another QGIS window is setting up the engine. Wait for it, then try again.")
     try:
-        if repair or environment.engine_python() is None:
+        had = environment.deep_marker().read_text() if environment.deep_marker().exists() else ""
+        deep, cuda = deep or cuda or bool(had), cuda or (had.endswith("cuda") and not deep)
+        wanted = "".join(file.read_text() for file in DEEP_PINS) + ("cuda" if cuda else "cpu")
+        if fresh := repair or environment.engine_python() is None:
             _install(feedback, repair)
-        description = _check(str(environment.venv_python()), feedback)
+        if deep and (fresh or had != wanted):
+            _install_deep(feedback, cuda)
+            environment.deep_marker().write_text(wanted)
+        description = _check(str(environment.venv_python()), feedback, deep)
         environment.ready_marker().write_text(description)
         return description
     finally:
         lock.unlock()
 
 
-def _check(python: str, feedback: QgsProcessingFeedback) -> str:
+def _check(python: str, feedback: QgsProcessingFeedback, deep: bool) -> str:
     feedback.setProgressText("Compiling and checking the engine")
-    job = {"function": "models.health:check_engine", "arguments": {}, "folder": ""}
+    job = {"function": "models.health:check_engine", "arguments": {"deep": deep}, "folder": ""}
     return client.run_job(job, feedback, python)["output"]
+
+
+def _links() -> list[str]:
+    wheels = environment.setting(environment.WHEELS_SETTING) or os.environ.get("PIP_FIND_LINKS", "")
+    return [f"--find-links={folder}" for folder in ([wheels] if wheels and Path(wheels).is_dir() else wheels.split())]
+
+
+def _install_deep(feedback: QgsProcessingFeedback, cuda: bool) -> None:
+    """torch comes last, since the engine takes it as the sign that all is there."""
+    client.end_waiting()
+    environment.deep_marker().unlink(missing_ok=True)
+    feedback.setProgressText("Installing the deep-learning packages")
+    links, variables, (support, torch) = _links(), _uv_variables(), DEEP_PINS
+    install = [_uv(links, feedback), "--color=never", "pip", "install", "--compile-bytecode", "--only-binary=:all:"]
+    install += [f"--python={environment.venv_python()}"]
+    offline, torch_from = [[*links, "--no-index"]] if links else [], ["--reinstall-package=torch", "-r", str(torch)]
+    for packages, sources in (
+        (["-r", str(support)], [links, *offline]),
+        (torch_from, [["--torch-backend=auto"]] if cuda else [*offline, ["--torch-backend=cpu"]]),
+    ):
+        if not any(_run([*install, *source, *packages], variables, feedback) for source in sources):
+            raise QgsProcessingException(
+                "The deep-learning packages could not be installed; the log above says why. The simpler methods work "
+                "without them. Check the connection and the free space, then try again."
+            )
 
 
 def _install(feedback: QgsProcessingFeedback, repair: bool) -> None:
     client.end_waiting()
     environment.ready_marker().unlink(missing_ok=True)
     shutil.rmtree(environment.venv(), ignore_errors=True)
-    wheels = environment.setting(environment.WHEELS_SETTING) or os.environ.get("PIP_FIND_LINKS", "")
-    folders = [wheels] if Path(wheels).is_dir() and wheels else wheels.split()
-    links = [f"--find-links={folder}" for folder in folders]
+    links = _links()
     uv, variables = [_uv(links, feedback), "--color=never"], _uv_variables()
 
     feedback.setProgressText("Getting Python")

@@ -39,23 +39,28 @@ class Output(Parameter):
 
     def deliver(self, result: Any, run: Run) -> Any:
         """Put the output in its place, and give the value that Processing reports for it."""
-        return run.publish(self.name)
+        return run.publish(self.name) if self.name in run.staged else None
 
 
 class LayerOutput(Output):
-    def __init__(self, *text: str, kind: Any = Qgis.ProcessingSourceType.VectorPolygon, **options: Any) -> None:
+    """With `on_request`, the engine makes it only if its argument says that it is wanted."""
+
+    def __init__(
+        self, *text: str, kind: Any = Qgis.ProcessingSourceType.VectorPolygon, on_request: bool = False, **options: Any
+    ) -> None:
         super().__init__(*text, **options)
-        self.kind = kind
+        self.kind, self.on_request = kind, on_request
 
     def create(self) -> QgsProcessingParameterDefinition:
         return QgsProcessingParameterFeatureSink(self.name, self.label, self.kind, createByDefault=not self.optional)
 
-    def value(self, run: Run) -> None:
+    def value(self, run: Run) -> bool | None:
         if Path(target := str(run.raw(self.name))).suffix and not target.startswith("ogr:"):
             run.writes(Path(target))
+        return run.raw(self.name) is not None if self.on_request else None
 
     def deliver(self, result: Any, run: Run) -> Any:
-        if self.optional and run.raw(self.name) is None:
+        if result is None or (self.optional and run.raw(self.name) is None):
             return None
         table = ResultTable(result["table"])
         if str(run.raw(self.name)).lower().endswith(".shp") and any(len(name) > 10 for name in table.fields.names()):
@@ -81,9 +86,13 @@ class FileOutput(Output):
         self.kinds = kinds
 
     def create(self) -> QgsProcessingParameterDefinition:
-        return QgsProcessingParameterFileDestination(self.name, self.label, self.kinds)
+        return QgsProcessingParameterFileDestination(
+            self.name, self.label, self.kinds, createByDefault=not self.optional
+        )
 
-    def value(self, run: Run) -> str:
+    def value(self, run: Run) -> str | None:
+        if self.optional and run.raw(self.name) is None:
+            return None
         target = run.algorithm.parameterAsFileOutput(self.destination(run), self.name, run.context)
         return run.stage_file(self.name, Path(target).absolute())
 
@@ -129,9 +138,6 @@ class RasterOutput(Output):
             raise QgsProcessingException(f"'{self.label}' must be saved as a .{self.extension} file.")
         style_when_loaded(target, run.context)
         return run.stage_file(self.name, Path(target).absolute())
-
-    def deliver(self, result: Any, run: Run) -> Any:
-        return run.publish(self.name) if self.name in run.staged else None
 
 
 class FolderOutput(Output):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..season.stages import MAIZE_CODES
+
 SOWN, SEASON_DAYS = dt.date(2024, 5, 2), 135
 NITROGEN_RATES = (0, 100, 200)  # kg/ha
 # Thermal time (base 10 °C) at which an average hybrid reaches each BBCH stage.
@@ -25,7 +27,19 @@ STAGES = {
     83: 1180,
     89: 1500,
 }
-MAIZE_CODES = (0, 9, *range(10, 20), *range(30, 40), 51, 53, 55, 59, 61, 63, 65, 67, 69, 71, 73, 75, 79, 83, 85, 87, 89)
+# Mean and standard deviation, as in the silage paper's trial. Yield and milk are in t/ha, and the others in % of DM.
+SILAGE = {
+    "yield": (25.49, 3.74),
+    "cp": (6.99, 0.6),
+    "starch": (27.78, 3.08),
+    "ndf": (39.95, 2.49),
+    "adf": (21.63, 1.9),
+    "milk2006": (40.08, 6.19),
+}
+
+
+def _standard(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean()) / values.std()
 
 
 @dataclass(frozen=True)
@@ -73,6 +87,18 @@ class Crop:
             -0.35 + inherited(0.08),
         )
         self.dry_matter_yield = 21 * self.vigour * self.stature**0.5 * (1 + inherited(0.03))
+        # Protein follows the leaves' nitrogen, and fibre goes with tall, late plants. Much of each is unseen.
+        fibre = _standard(self.stature) - 0.6 * _standard(self.pace) + inherited(0.9)
+        self.silage = {
+            "yield": self.dry_matter_yield,
+            "cp": _standard(self.fed) + 0.6 * _standard(self.greenness) + inherited(0.4),
+            "starch": _standard(self.pace) - 0.5 * fibre + inherited(0.7),
+            "ndf": fibre,
+            "adf": fibre + inherited(0.4),
+            "milk2006": _standard(self.dry_matter_yield) - 0.2 * fibre,
+        }
+        self.silage = {name: mean + spread * _standard(self.silage[name]) for name, (mean, spread) in SILAGE.items()}
+        self.dry_matter_yield = self.silage["yield"]
 
     def state(self, thermal_time: float) -> dict[str, np.ndarray]:
         """Each plot's true traits at a time of the season."""

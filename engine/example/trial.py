@@ -33,7 +33,7 @@ raw/              the multispectral flights before calibration, for Empirical li
 terrain.tif       the bare soil's surface, for heights
 fieldbook.csv     hybrid, nitrogen rate and replicate of each plot
 measurements.csv  LAI (m2/m2), leaf nitrogen (%), biomass (t/ha) and BBCH stage, with measuring error
-harvest.csv       dry-matter yield (t/ha)
+harvest.csv       dry-matter yield and MILK2006 (t/ha); crude protein, starch, NDF and ADF (% of dry matter)
 weather.csv       daily temperatures (deg C)
 truth.csv         the true values behind it all, for each plot and flight
 """
@@ -102,7 +102,7 @@ def _write_records(folder: Path, crop: Crop, outings: list[Outing], weather: Wea
     for outing in outings:
         season = {
             "gdd": [weather.thermal_time(outing.day)] * plots,
-            "yield": crop.dry_matter_yield,
+            **crop.silage,
             "trend": crop.trend,
         }
         truth.append(
@@ -120,7 +120,13 @@ def _write_records(folder: Path, crop: Crop, outings: list[Outing], weather: Wea
         )
     _write_csv(folder / "truth.csv", truth)
     _write_csv(folder / "measurements.csv", readings)
-    _write_csv(folder / "harvest.csv", [{"plot_id": crop.ids, "yield": measured(crop.dry_matter_yield, 0.04)}])
+    _write_csv(
+        folder / "harvest.csv",
+        [
+            {"plot_id": crop.ids}
+            | {name: measured(values, 0.04 if name == "yield" else 0.015) for name, values in crop.silage.items()}
+        ],
+    )
     _write_csv(folder / "weather.csv", [{"date": weather.days, "tmin": weather.lowest, "tmax": weather.highest}])
 
 

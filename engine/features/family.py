@@ -68,7 +68,7 @@ def describe_mask(mask: VegetationMask | None) -> str:
 
 
 def measure_flight(
-    flight: Flight, plots: Plots, families: Sequence[Family], date: str | None, sensor: str = ""
+    flight: Flight, plots: Plots, families: Sequence[Family], date: str | None, sensor: str = "", source: str = ""
 ) -> Table:
     """The feature table of one raster, read once for all its families."""
     day = flight_date(date, flight.date, flight.name)
@@ -82,7 +82,7 @@ def measure_flight(
             )
     results, valid_share = measure_plots(flight, outlines, families)
     common = {
-        "source": str(Path(flight.path).absolute()),
+        "source": source or str(Path(flight.path).absolute()),
         "sensor": sensor or camera_kind(flight),
         "pixel_size": float(f"{flight.pixel_size:.4g}"),
         "buffer": plots.buffer,

@@ -73,7 +73,7 @@ def measure_flights(
             log.info(f"Measuring {flight.name} ({flight.kind}, {flight.date}).")
             with stage(done / len(flights), (done + 1) / len(flights)):
                 if flight.kind in ("optical", "thermal"):
-                    tables += _measure_image(flight, checked, wanted, mask, _nearest_optical(flight, flights, max_days))
+                    tables += _measure_image(flight, checked, wanted, mask, nearest_optical(flight, flights, max_days))
                 elif flight.kind == "cloud":
                     tables.append(lidar_features([*flight.sources], checked.table, date=str(flight.date), **heights))
                 else:
@@ -85,7 +85,7 @@ def measure_flights(
     return combine_features(tables, max_days)
 
 
-def _nearest_optical(thermal: Found, flights: list[Found], max_days: int) -> AnySource | None:
+def nearest_optical(thermal: Found, flights: list[Found], max_days: int) -> AnySource | None:
     """The flight that shows best where a thermal one's canopy is: the nearest in time, then the finest."""
     if thermal.kind != "thermal" or thermal.date is None:
         return None
@@ -110,4 +110,4 @@ def _measure_image(found: Found, plots: Plots, wanted: set[str], mask: str, cano
             families += [Shape(flight, leaves)] if "shape" in wanted else []
         elif "texture" in wanted and names and not is_cube(flight.bands):
             families.append(Texture(flight, "window", None))
-        return [measure_flight(flight, plots, families, str(found.date))] if families else []
+        return [measure_flight(flight, plots, families, str(found.date), source=found.origin)] if families else []

@@ -60,7 +60,7 @@ def parts_of(table: Table, number: int) -> list[Part]:
         entries = {column: provenance.entry_of(column, own) for column in table.columns}
         for entry, values in own.items():
             kind = entry.partition("_")[0]
-            columns = {name.removesuffix(entry[len(kind) :]): name for name in entries if entries[name] == entry}
+            columns = {provenance.plain_name(name, entry): name for name in entries if entries[name] == entry}
             values = {key: value for key, value in values.items() if key != "unshared"}
             parts.append(
                 Part(table, rows, trials[rows[0]], dates[rows[0]], kind, values, columns, plots[rows], with_data[rows])

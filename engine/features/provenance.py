@@ -7,12 +7,13 @@ and those that it lists as `unshared`.
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..table import Table
 
 COLUMN = "measured_with"
+BETWEEN_FILES = "\n"  # in the `source` of a flight that has a file per band
 Settings = dict[str, dict[str, Any]]
 _STATISTIC = r"p\d\d|min|max|mean|median|sd|cv|skewness|kurtosis"
 # Closed lists where a field book could use the same prefix: a measured `height_cm` must never pass for a feature.
@@ -80,6 +81,26 @@ def feature_entries(table: Table) -> dict[str, str]:
     settings = {entry: values for each in distinct(row_settings(table)) for entry, values in each.items()}
     entries = {name: entry_of(name, settings) for name in table.columns}
     return {name: entry for name, entry in entries.items() if entry}
+
+
+def plain_name(column: str, entry: str) -> str:
+    """A column's name without the suffix of its entry's sensor."""
+    return column.removesuffix(entry[len(entry.partition("_")[0]) :])
+
+
+def plain_names(table: Table, entry: str) -> dict[str, str]:
+    """An entry's columns by their plain names."""
+    return {plain_name(name, entry): name for name, own in feature_entries(table).items() if own == entry}
+
+
+def best_sensor(table: Table, preferred: Sequence[str]) -> str:
+    """The spectral entry of the first of these kinds of camera that the table has, or ''."""
+    kinds: dict[str, str] = {}
+    for entry in dict.fromkeys(own for own in feature_entries(table).values() if own.startswith("spectral")):
+        names = plain_names(table, entry)
+        cube = any(name.startswith("wl_") for name in names)
+        kinds.setdefault("hyperspectral" if cube else "multispectral" if "band_nir" in names else "rgb", entry)
+    return next((kinds[kind] for kind in preferred if kind in kinds), "")
 
 
 def excluding(table: Table, names: Iterable[str]) -> Table:

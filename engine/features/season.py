@@ -13,8 +13,9 @@ from ..rasters.bands import BROAD, name_in
 from ..rasters.files import data_file, open_raster, source_files
 from ..rasters.flight import read_header
 from ..rasters.identity import PREPARE, with_alpha
-from ..source import Source, date_from_path
+from ..source import Source, date_from_path, parse_day
 from ..table import group_rows
+from .provenance import BETWEEN_FILES
 
 SUFFIXES = (".tif", ".tiff", ".vrt", ".hdr", ".las", ".laz")
 _KINDS = {
@@ -30,6 +31,8 @@ class Found:
     """'optical', 'thermal', 'surface', 'terrain' or 'cloud'."""
     date: dt.date | None
     sources: list[Source]
+    origin: str = ""
+    """The files behind a stack that will not last."""
 
     @property
     def name(self) -> str:
@@ -69,9 +72,12 @@ def _kind(source: Source) -> tuple[str, dt.date | None]:
     return "band" if name in BROAD else "thermal" if name == "thermal" else said or "unknown", flight.date
 
 
-def sort_flights(sources: Sequence[Source], scratch: Path) -> list[Found]:
-    """Files of single bands are stacked, per folder and date, in `scratch`. The clouds of one date are one flight."""
-    kinds = [_kind(source) for source in sources]
+def sort_flights(sources: Sequence[Source], scratch: Path, date: str | None = None) -> list[Found]:
+    """Files of single bands are stacked, per folder and date, in `scratch`. The clouds of one date are one flight.
+
+    `date` is for the files that do not tell their own.
+    """
+    kinds = [(kind, day or parse_day(date)) for kind, day in map(_kind, sources)]
     if unknown := [source.name for source, (kind, _) in zip(sources, kinds) if kind == "unknown"]:
         raise InputError(
             f"Nothing says what these files hold: {listing(unknown)}. Name their bands with {PREPARE}, put 'dsm', "
@@ -88,7 +94,12 @@ def sort_flights(sources: Sequence[Source], scratch: Path) -> list[Found]:
             stack = scratch / f"{number}" / f"{Path(found.sources[0].name).stem}.vrt"
             stack.parent.mkdir()
             prepare_flight([*found.sources], stack)
-            found = Found("optical", day, [Source(str(stack))])
+            found = Found(
+                "optical",
+                day,
+                [Source(str(stack))],
+                BETWEEN_FILES.join(str(Path(s.path).absolute()) for s in found.sources),
+            )
         if kind == "derived":
             log.info(f"'{found.name}' is an index map, and is left out.")
         else:

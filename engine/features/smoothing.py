@@ -7,20 +7,29 @@ from ..messages import log
 ORDER = 3
 
 
-def savitzky_golay(spectra: np.ndarray, wavelengths: np.ndarray, width: float) -> np.ndarray:
-    """Spectra (band, plot) with each band replaced by a cubic fitted over about `width` nm (Savitzky and Golay 1964).
+def local_cubics(wavelengths: np.ndarray, places: np.ndarray, half: int, derivative: int = 0) -> np.ndarray:
+    """Weights (band, place) for the value or slope of a cubic through `half` bands on either side of each place.
 
-    The fit uses the true wavelengths, so uneven steps do no harm. The ends take the first and last whole window.
+    The fit uses the true, rising wavelengths, so uneven steps do no harm. The ends take the first and last whole
+    window.
     """
+    windows = np.clip(places - half, 0, len(wavelengths) - 2 * half - 1)[:, None] + np.arange(2 * half + 1)
+    offsets = (wavelengths[windows] - wavelengths[places, None]) / (half * np.median(np.diff(wavelengths)))
+    weights = np.zeros((len(wavelengths), len(places)))
+    weights[windows, np.arange(len(places))[:, None]] = np.linalg.pinv(offsets[..., None] ** np.arange(ORDER + 1))[
+        :, derivative
+    ]
+    return weights
+
+
+def savitzky_golay(spectra: np.ndarray, wavelengths: np.ndarray, width: float) -> np.ndarray:
+    """Spectra (band, plot) with each band from a cubic fitted over about `width` nm (Savitzky and Golay 1964)."""
     order = np.argsort(wavelengths)
     half = min(round((width / np.median(np.diff(wavelengths[order])) - 1) / 2), (len(order) - 1) // 2)
     if 2 * half <= ORDER:
         log.warning(f"The bands are too far apart to be smoothed over {width:g} nm, so they are left as they are.")
         return spectra
-    smooth = np.empty_like(spectra)
-    for rank, band in enumerate(order):
-        first = min(max(rank - half, 0), len(order) - 2 * half - 1)
-        window = order[first : first + 2 * half + 1]
-        powers = np.vander((wavelengths[window] - wavelengths[band]) / width, ORDER + 1, increasing=True)
-        smooth[band] = np.linalg.pinv(powers)[0] @ spectra[window]
-    return np.where(np.isnan(smooth), spectra, smooth)
+    weights, smooth = local_cubics(wavelengths[order], np.arange(len(order)), half).T, spectra.copy()
+    near_gap = np.abs(weights) @ np.isnan(spectra[order]) > 0
+    smooth[order] = np.where(near_gap, spectra[order], weights @ np.nan_to_num(spectra[order]))
+    return smooth

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 
 import charset_normalizer
@@ -83,13 +83,27 @@ def _text(path: Path) -> tuple[list[list[Cell]], str]:
     try:
         separator = max(_SEPARATORS, key=lambda separator: _regularity(text, separator))
         if not _regularity(text, separator)[0] and path.suffix.lower() != ".csv":
-            return [list(line.split()) for line in text.splitlines()], " "
+            return _spaced(text), " "
         reader = _reader(text, separator, strict=True)
         return [[cell.strip() for cell in row] for row in reader], separator
     except csv.Error:
         raise InputError(
             f"'{path.name}' has a quotation mark that is never closed, or text after a closing one."
         ) from None
+
+
+def _spaced(text: str) -> list[list[Cell]]:
+    """Columns set apart by spaces. Prose above them is dropped: the table starts with its longest run of even lines."""
+    rows: list[list[Cell]] = [list(line.split()) for line in text.splitlines()]
+    runs = [list(run) for _, run in groupby((i for i, row in enumerate(rows) if row), lambda i: len(rows[i]))]
+    longest = max(runs, key=len, default=[0])
+    if len({len(row) for row in rows[longest[0] :] if row}) > 1 or (
+        longest[0] and not any(str(c)[0].isalpha() for c in rows[longest[0]][1:])
+    ):
+        raise InputError(
+            "The columns are set apart by spaces, but the lines differ in their number. Save it as CSV or XLSX."
+        )
+    return [row if i >= longest[0] else [] for i, row in enumerate(rows)]
 
 
 def _reader(text: str, separator: str, strict: bool = False) -> Iterator[list[str]]:

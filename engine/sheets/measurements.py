@@ -1,11 +1,13 @@
 """Field and laboratory measurements, joined to the rows of their plot and nearest flight."""
 
+import re
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
 
 from ..messages import InputError, count, listing, log
+from ..season.stages import stage_code
 from ..table import Table, alike, group_rows, is_null, nulls, objects
 from .dates import split_header, to_dates
 from .matching import Key, attach, id_column, match_keys, unmatched_rows
@@ -74,7 +76,7 @@ def _traits(sheet: Sheet, ids: str, file_date: str, order: str) -> dict[str, Rea
     names = [name for name in sheet.cells if name not in (ids, dated, "trial")]
     for label, value in (form for form in _LONG_FORMS if set(form) <= set(names)):
         return {
-            trait: (rows[own], dates[own], sheet.take(own).typed(value, order))
+            trait: (rows[own], dates[own], _typed(sheet.take(own), value, trait, order))
             for trait, own in group_rows(map(column_name, sheet.text(label))).items()
             if trait
         }
@@ -87,12 +89,21 @@ def _traits(sheet: Sheet, ids: str, file_date: str, order: str) -> dict[str, Rea
         if name in wide:
             trait = column_name(wide[name][0]) or column_name(Path(sheet.name).stem)
             own_dates = np.full(len(rows), days[list(wide).index(name)], "datetime64[D]")
-        pieces[trait].append((rows, own_dates, sheet.typed(name, order)))
+        pieces[trait].append((rows, own_dates, _typed(sheet, name, trait, order)))
     traits = {}
     for trait, found in pieces.items():
         all_rows, all_dates, values = zip(*found)
         traits[trait] = np.concatenate(all_rows), np.concatenate(all_dates), np.concatenate(alike(values))
     return traits
+
+
+def _typed(sheet: Sheet, column: str, trait: str, order: str) -> np.ndarray:
+    """Stages such as 'BBCH 65' or '09' become numbers, in a column that is named for them."""
+    if re.search("bbch|zadoks|stage|stadium|stade|^gs$", trait):
+        codes = [np.nan if text in ("M", "-999") else stage_code(text) for text in sheet.text(column)]
+        if None not in codes:
+            return np.array(codes)
+    return sheet.typed(column, order)
 
 
 def _join(

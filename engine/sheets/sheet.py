@@ -41,6 +41,8 @@ class Sheet:
     cells: dict[str, list[Cell]]
     lines: list[int]
     separator: str
+    units: dict[str, str]
+    """From a line of units below the header."""
 
     def find(self, header: str) -> str:
         """The column that a user's spelling of a header stands for."""
@@ -142,7 +144,9 @@ def as_sheet(grid: Cells) -> Sheet:
     top = _header_row(grid.rows)
     header = [as_text(cell.date() if isinstance(cell, dt.datetime) else cell).lstrip("# ") for cell in grid.rows[top]]
     body = [(line, row) for line, row in zip(grid.lines[top + 1 :], grid.rows[top + 1 :]) if row != grid.rows[top]]
+    units: list[Cell] = []
     if len(body) > 1 and _is_units(body[0][1], [row for _, row in body[1:20]]):
+        units = body[0][1]
         log.info(f"Line {body.pop(0)[0]} of '{grid.name}' holds units, and is skipped.")
     if not body:
         raise InputError(f"'{grid.name}' has a header but no rows below it.")
@@ -162,7 +166,12 @@ def as_sheet(grid: Cells) -> Sheet:
         raise InputError(f"'{grid.name}' has more than one column called {listing(repeated)}. Give each its own name.")
     headers = {names[i]: header[i] or names[i] for i in columns}
     return Sheet(
-        grid.name, headers, {names[i]: columns[i] for i in columns}, [line for line, _ in body], grid.separator
+        grid.name,
+        headers,
+        {names[i]: columns[i] for i in columns},
+        [line for line, _ in body],
+        grid.separator,
+        {names[i]: str(units[i]) for i in columns if units},
     )
 
 

@@ -1,13 +1,14 @@
 from __future__ import annotations
 
+from .. import common
+from .. import model_parameters as shared
 from ..algorithm import Algorithm
-from ..inputs import File, Text
-from ..layer_inputs import Layer, Source
-from ..outputs import LayerOutput
+from ..layer_inputs import Flight, Layer, Source
+from ..outputs import Figure, LayerOutput
 
 
 class Predict(Algorithm):
-    """Applies a model to a feature table, and maps the trait.
+    """Applies a model to a feature table, or straight to new flights, and maps the trait.
 
     The trait is in pred_<trait>, with a 90% interval in _low and _high. Where _outside is true, the plot is unlike
     anything the model was trained on: it is hatched, and its value is not to be trusted.
@@ -19,15 +20,25 @@ class Predict(Algorithm):
     section = "Models"
     function = "models.predicting:predict"
     parameters = (
-        Layer("INPUT", "Feature table", "Measured as for the model's training.", argument="table"),
-        File("MODEL", "Model", "From Train model. Opening one runs no code.", kinds="FieldTraits models (*.ftmodel)"),
-        Text(
-            "SOWING",
-            "Sowing date",
-            "Such as 2025-05-02, or the name of a column. It matches another season's flights to the model's.",
-            advanced=True,
+        Layer(
+            "INPUT",
+            "Feature table, or plots",
+            "Measured as for the model's training; or only the plots, with flights below.",
+            argument="table",
         ),
+        shared.MODEL,
+        Flight(
+            "FLIGHTS",
+            "New flights",
+            "They are measured with the model's own settings.",
+            several=Source.MapLayer,
+            optional=True,
+        ),
+        *shared.SEASON,
+        common.TERRAIN,
+        common.DATE,
         LayerOutput(
             "OUTPUT", "Predicted trait", "One row per plot and date, or per plot.", kind=Source.VectorAnyGeometry
         ),
     )
+    figures = (*shared.VERDICT, Figure("UNITS", "The unit of each trait", text=True))

@@ -9,6 +9,12 @@ from ..outputs import Figure
 from ..run import Run
 
 REPAIR = Flag("REPAIR", "Repair", "Removes the engine and installs it afresh. Your data and models are not touched.")
+DEEP_LEARNING = Flag(
+    "DEEP_LEARNING", "Deep learning", "Adds torch for the three networks. It is otherwise installed on their first use."
+)
+CUDA = Flag(
+    "CUDA", "For an NVIDIA graphics card", "Takes the build of torch for your card, which is several GB.", advanced=True
+)
 
 
 class Setup(Algorithm):
@@ -20,10 +26,10 @@ class Setup(Algorithm):
 
     title = "Set up the engine"
     section = "Set-up"
-    parameters = (REPAIR,)
+    parameters = (DEEP_LEARNING, REPAIR, CUDA)
     figures = (Figure("ENGINE", "The engine's versions", text=True),)
 
     def work(self, run: Run) -> dict[str, Any]:
-        description = set_up(run.feedback, REPAIR.value(run))
+        description = set_up(run.feedback, REPAIR.value(run), DEEP_LEARNING.value(run), CUDA.value(run))
         run.feedback.pushInfo(f"The engine is ready: {description}.")
         return {"ENGINE": description}

@@ -1,12 +1,18 @@
+import importlib
 import os
 from pathlib import Path
 
 import pytest
 
-from fieldtraits.engine.worker import kernel_version
+import fieldtraits
+
+# Under its real path, the checkout shares its compiled kernels with the engine that QGIS runs.
+fieldtraits.__path__ = [str(Path(fieldtraits.__file__).resolve().parent)]
 
 HOME = Path(os.environ.get("FIELDTRAITS_HOME") or Path.home() / ".cache" / "fieldtraits-dev")
-os.environ["NUMBA_CACHE_DIR"] = str(HOME / "kernels" / f"checks-{kernel_version()}")
+os.environ["NUMBA_CACHE_DIR"] = str(
+    HOME / "kernels" / importlib.import_module("fieldtraits.engine.worker").kernel_version()
+)
 
 
 @pytest.fixture(autouse=True)

@@ -1,11 +1,9 @@
 """Training data, and its division into folds that never part a group."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-
-from .predictors import Predictor
 
 FOLDS = 5
 
@@ -17,6 +15,7 @@ class Data:
     groups: np.ndarray
     """Whole numbers. Rows of one group are held out together."""
     names: list[str]
+    """Of the columns of `x`. One of several dates side by side is called 'vi_ndvi@2024-07-06'."""
     seed: int
 
     def take(self, rows: np.ndarray) -> "Data":
@@ -32,9 +31,6 @@ class Data:
             yield self.take(folds != fold), folds == fold
 
 
-Method = Callable[[Data], Predictor]
-
-
 def grouped_folds(groups: np.ndarray, seed: int) -> np.ndarray:
     """Each row's fold. Groups are shuffled, then dealt, largest first, to the smallest fold."""
     _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
@@ -46,11 +42,3 @@ def grouped_folds(groups: np.ndarray, seed: int) -> np.ndarray:
         fold_of[each] = filled.argmin()
         filled[fold_of[each]] += sizes[each]
     return fold_of[group]
-
-
-def held_out(method: Method, data: Data) -> np.ndarray:
-    """Each row as predicted by the method fitted without its fold."""
-    predicted = np.empty(len(data.y))
-    for training, rows in data.splits():
-        predicted[rows] = method(training).predict(data.x[rows])
-    return predicted

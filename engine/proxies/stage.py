@@ -1,0 +1,50 @@
+"""Growth stage from thermal time alone."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ...resources import catalogue
+from ..messages import InputError, log
+from ..season import thermal
+from ..season.stages import MAIZE_CLASSES, MAIZE_CODES, PRINCIPAL_STAGES, stage_codes
+from ..sheets.sheet import read_sheet
+from ..table import Table, objects
+
+NOTE = (
+    "PROXY: the stage that a typical crop has at this thermal time. It was not observed, and ignores variety and "
+    "stress."
+)
+
+
+def estimate_stage(table: Table, *, crop: str = "maize", file: str | Path | None = None) -> Table:
+    """The table with `pred_bbch` and its class. `file` is the user's own table, with columns `bbch` and `gdd`."""
+    if thermal.COLUMN not in table or not len(table):
+        raise InputError("The table has no thermal time. Add it with Thermal time (thermaltime).")
+    if file:
+        sheet = read_sheet(file)
+        codes, degrees = stage_codes(sheet.text(sheet.find("bbch")), "bbch"), sheet.numbers(sheet.find("gdd"))
+        if not (len(codes) > 1 and (np.diff([codes, degrees]) > 0).all()):
+            raise InputError(f"In '{sheet.name}', both 'bbch' and 'gdd' must rise from line to line.")
+    else:
+        row = catalogue("stages")[crop]
+        codes, degrees = np.array(re.findall(r"(\d+)=(\d+)", row["stages"]), float).T
+        bases = {
+            base
+            for rule in (table.text(thermal.RULE) if thermal.RULE in table else ())
+            for base in re.findall(r"base ([^,]+)", rule)
+        }
+        if other := bases - {row["base"]}:
+            raise InputError(
+                f"The stages of {crop.replace('_', ' ')} are for a base of {row['base']} °C, but the thermal time has "
+                f"the base {min(other)} °C. Compute it again with that base, or choose the right crop."
+            )
+    valid, classes = (np.array(MAIZE_CODES), MAIZE_CLASSES) if crop == "maize" else (np.arange(100), PRINCIPAL_STAGES)
+    reached = np.interp(table.numbers(thermal.COLUMN), degrees, codes)
+    stages = np.where(np.isnan(reached), np.nan, valid[np.searchsorted(valid, reached, "right") - 1])
+    names = [None if code != code else classes[max(c for c in classes if c <= code)] for code in stages]
+    log.warning(NOTE)
+    return table.adding(
+        {"pred_bbch": stages, "pred_bbch_class": objects(names), "pred_bbch_note": objects([NOTE] * len(table))}
+    )

@@ -1,0 +1,1 @@
+"""The course of a season: weather, thermal time, growth stages and curves."""

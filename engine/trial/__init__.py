@@ -1,0 +1,1 @@
+"""From plots to genotypes: spatial correction, heritability and ranking."""

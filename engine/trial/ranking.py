@@ -1,0 +1,63 @@
+"""Genotypes in order: by each trait, and by a weighted index over them."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ..messages import InputError
+from ..sheets.sheet import column_name
+from ..table import Table, objects, pick
+from .spats import Analysis
+
+
+def lower_is_better(name: str, named: Sequence[str] = ()) -> bool:
+    """Fibre is, and whatever the user names."""
+    return column_name(name) in map(column_name, named) or bool(
+        re.search(r"(?<![a-z])(a?ndf|adf|adl|lignin)(?![a-z])", name.lower())
+    )
+
+
+def signed_weights(traits: Sequence[str], text: str, lower: Sequence[str]) -> dict[str, float]:
+    """From text such as 'yield=2, ndf=1', in which a trait that is left out has none. Without text, all count alike."""
+    weights = dict.fromkeys(traits, 0.0 if text.strip() else 1.0)
+    for item in filter(str.strip, re.split(r"[;\n]|,(?!\d)", text)):
+        match = re.fullmatch(r"(.+?)\s*[=:]\s*(\d*[.,]?\d+)", item.strip())
+        if not match or column_name(match[1]) not in weights:
+            raise InputError(f"'{item.strip()}' is not a chosen trait with a positive weight, as in: {traits[0]}=2.")
+        weights[column_name(match[1])] = float(match[2].replace(",", "."))
+    return {name: -weight if lower_is_better(name, lower) else weight for name, weight in weights.items()}
+
+
+def _ranks(scores: np.ndarray) -> np.ndarray:
+    ordered = np.sort(-scores)
+    return objects(None if score != score else int(np.searchsorted(ordered, -score)) + 1 for score in scores)
+
+
+def ranking(
+    analyses: Mapping[str, Analysis], weights: Mapping[str, float], lower: Sequence[str], top_share: float
+) -> Table:
+    """Best first. The index sums the BLUPs in genetic standard deviations, so a trait that is mostly noise adds little.
+
+    A genotype that lacks a trait counts as average in it. Where no trait is heritable there is no rank.
+    """
+    names = np.unique(np.concatenate([own.genotypes["name"] for own in analyses.values()]))
+    columns: dict[str, np.ndarray] = {}
+    index, informed = np.zeros(len(names)), False
+    for trait, own in analyses.items():
+        rows = np.full(len(names), -1)
+        rows[np.searchsorted(names, own.genotypes["name"])] = np.arange(len(own.genotypes["name"]))
+        columns |= {
+            f"{trait}_{key}": pick(own.genotypes[key], rows)
+            for key in ("blup", "blup_se", "blue", "blue_se", "mean", "plots")
+        }
+        gains = columns[f"{trait}_blup"] - own.mean if own.heritability > 0.005 else np.full(len(names), np.nan)
+        columns[f"{trait}_rank"] = _ranks(-gains if lower_is_better(trait, lower) else gains)
+        index += weights[trait] * np.nan_to_num(gains) / np.sqrt(own.variances["genotype"])
+        informed |= bool(weights[trait]) and own.heritability > 0.005
+    index = index / sum(abs(weights[trait]) for trait in analyses) if informed else np.full(len(names), np.nan)
+    ranks = _ranks(index)
+    top = objects(rank and bool(rank <= np.ceil(top_share * len(names) - 1e-9)) for rank in ranks)
+    return Table({"genotype": names, "rank": ranks, "top": top, "selection_index": index, **columns}).take(
+        np.argsort(-index, kind="stable")
+    )

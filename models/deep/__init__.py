@@ -1,0 +1,1 @@
+"""The three networks and their training. Only `network` and `search` load without torch."""

@@ -1,0 +1,115 @@
+"""From learners of one number to estimators of several traits and their classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from .learners.methods import weights_by_error
+from .learners.predictors import Constant, Predictor
+from .learners.tuning import Fitted, Learner
+from .lesson import Estimator, Inputs, Learnt, Lesson, Method
+
+
+@dataclass
+class Head(Estimator):
+    """One trait. An ordered one has one predictor, whose normal error gives the chance of each class.
+
+    Any other has a predictor for each class.
+    """
+
+    predictors: list[Predictor]
+    limits: np.ndarray
+    spread: float
+    width: int
+
+    def estimate(self, inputs: Inputs) -> np.ndarray:
+        return self.from_outputs(np.column_stack([predictor.predict(inputs.x) for predictor in self.predictors]))
+
+    def from_outputs(self, outputs: np.ndarray) -> np.ndarray:
+        if len(self.predictors) == 1:
+            chances = np.diff(ndtr((self.limits - outputs) / self.spread), prepend=0, append=1)
+        else:
+            chances = outputs.clip(0.01, 1) / outputs.clip(0.01, 1).sum(axis=1, keepdims=True)
+        row = np.hstack([outputs[:, :1], chances])[:, : self.width]
+        return np.pad(row, ((0, 0), (0, self.width - row.shape[1])))[:, None]
+
+
+@dataclass
+class Heads(Estimator):
+    heads: list[Head]
+
+    def estimate(self, inputs: Inputs) -> np.ndarray:
+        return np.hstack([head.estimate(inputs) for head in self.heads])
+
+
+def each_trait(learner: Learner) -> Method:
+    """The method that learns each trait on its own, from the rows that have it."""
+
+    def fit(lesson: Lesson, values: np.ndarray) -> Fitted:
+        data = lesson.data(values)
+        if len(data.y) > 3 and np.ptp(data.y):
+            return learner(data)
+        mean = float(data.y.sum()) / max(len(data.y), 1)
+        return Fitted(Constant(mean), np.full(len(data.y), mean))
+
+    def learn(lesson: Lesson) -> Learnt:
+        heads, held_out = [], np.full((*lesson.y.shape, lesson.width), np.nan)
+        for trait, (target, y) in enumerate(zip(lesson.targets, lesson.y.T)):
+            known = np.isfinite(y)
+            wanted = [y] if target.ordered else [np.where(known, y == n, np.nan) for n in range(len(target.classes))]
+            fits = [fit(lesson, values) for values in wanted]
+            outputs = np.column_stack([each.held_out for each in fits])
+            spread = float(np.sqrt(((outputs[:, 0] - y[known]) ** 2).sum() / max(known.sum(), 1))) + 1e-9
+            heads.append(Head([each.predictor for each in fits], target.limits(y), spread, lesson.width))
+            held_out[known, trait] = heads[-1].from_outputs(outputs)[:, 0]
+        return Learnt(Heads(heads), held_out)
+
+    return learn
+
+
+@dataclass
+class Mixture(Estimator):
+    names: list[str]
+    parts: list[Estimator]
+    weights: np.ndarray
+    """(part, trait)"""
+
+    def estimate(self, inputs: Inputs) -> np.ndarray:
+        return self.mix([part.estimate(inputs) for part in self.parts])
+
+    def pruned(self) -> Estimator:
+        """Without the parts that count for nothing, so that a model needs torch only if it uses it."""
+        used = np.flatnonzero(self.weights.any(axis=1))
+        return Mixture([self.names[i] for i in used], [self.parts[i] for i in used], self.weights[used])
+
+    def mix(self, estimates: list[np.ndarray]) -> np.ndarray:
+        return np.einsum("prtw,pt->rtw", estimates, self.weights)
+
+
+def mixture(methods: Mapping[str, Method]) -> Method:
+    """Several methods, weighted trait by trait by their errors on the rows that all of them held out."""
+
+    def learn(lesson: Lesson) -> Learnt:
+        learnt = [method(lesson) for method in methods.values()]
+        squares = (np.array([each.held_out[..., 0] for each in learnt]) - lesson.y) ** 2
+        errors = np.where(np.isfinite(squares).all(axis=0), squares, 0).sum(axis=1)
+        mixed = Mixture(list(methods), [each.estimator for each in learnt], weights_by_error(errors))
+        return Learnt(mixed, mixed.mix([each.held_out for each in learnt]))
+
+    return learn
+
+
+@dataclass
+class Corrected(Estimator):
+    """An estimator with a straight line after each amount."""
+
+    inner: Estimator
+    slopes: np.ndarray
+    offsets: np.ndarray
+
+    def estimate(self, inputs: Inputs) -> np.ndarray:
+        estimates = self.inner.estimate(inputs)
+        estimates[..., 0] = estimates[..., 0] * self.slopes + self.offsets
+        return estimates

@@ -1,0 +1,55 @@
+"""Linear learners, for standardised features. Each computes its whole path at once, simplest model first."""
+
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+
+from .predictors import Linear
+from .tuning import Family
+
+PENALTIES = np.logspace(2, -7, 28)
+LASSO_SHARES = np.logspace(0, -3, 19)  # of the penalty at which no feature is left
+MAX_COMPONENTS = 30
+
+
+def ridge_weights(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    wide = x.shape[1] > len(x)
+    values, vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x)
+    solved = vectors @ ((vectors.T @ (y if wide else x.T @ y))[:, None] / (values[:, None] + PENALTIES * x.size))
+    return x.T @ solved if wide else solved
+
+
+def pls_weights(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Partial least squares for one trait, by the kernel algorithm of Dayal and MacGregor (1997)."""
+    rotations, loadings, weights = (np.zeros((x.shape[1], MAX_COMPONENTS)) for _ in range(3))
+    covariance = x.T @ y
+    floor = 1e-10 * np.linalg.norm(covariance)
+    for k in range(min(MAX_COMPONENTS, len(x) - 1, x.shape[1])):
+        if np.linalg.norm(covariance) <= floor:
+            break
+        rotations[:, k] = covariance - rotations @ (loadings.T @ covariance)
+        scores = x @ rotations[:, k]
+        loadings[:, k], slope = x.T @ scores / (scores @ scores), scores @ y / (scores @ scores)
+        covariance = covariance - loadings[:, k] * slope * (scores @ scores)
+        weights[:, k] = rotations[:, k] * slope
+    return weights.cumsum(axis=1)
+
+
+def lasso_weights(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """By least-angle regression, which is exact where bands are too alike for coordinate descent to settle."""
+    from sklearn.linear_model import lars_path
+
+    warnings.filterwarnings("ignore", "Regressors in active set degenerate|Early stopping the lars path")
+    scale = np.abs(x.T @ y).max() / len(y) or 1
+    penalties, _, weights = lars_path(x, y / scale, method="lasso", alpha_min=LASSO_SHARES[-1], max_iter=150)
+    position = np.interp(-LASSO_SHARES, -penalties, np.arange(len(penalties)))
+    before, after = weights[:, np.floor(position).astype(int)], weights[:, np.ceil(position).astype(int)]
+    return scale * (before + position % 1 * (after - before))
+
+
+def _family(weights: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> Family:
+    return Family(lambda x, y, *_: [Linear(column, float(y.mean())) for column in weights(x, y - y.mean()).T])
+
+
+RIDGE, PLSR, LASSO = map(_family, (ridge_weights, pls_weights, lasso_weights))

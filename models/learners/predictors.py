@@ -1,0 +1,65 @@
+"""Fitted models as plain arrays. They predict without scikit-learn, so a saved one outlives any version of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..storage import Stored
+
+
+class Predictor(Stored):
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+class Transform(Stored):
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        raise NotImplementedError
+
+
+@dataclass
+class Pipeline(Predictor):
+    transform: Transform
+    then: Predictor
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return self.then.predict(self.transform.apply(x))
+
+
+@dataclass
+class Constant(Predictor):
+    value: float
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return np.full(len(x), self.value)
+
+
+@dataclass
+class Linear(Predictor):
+    weights: np.ndarray
+    intercept: float
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return x @ self.weights + self.intercept
+
+
+@dataclass
+class Blend(Predictor):
+    names: list[str]
+    parts: list[Predictor]
+    weights: np.ndarray
+    intercept: float = 0.0
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return np.column_stack([part.predict(x) for part in self.parts]) @ self.weights + self.intercept
+
+
+@dataclass
+class Curve(Predictor):
+    """Straight lines between points, over the first feature, and level beyond them."""
+
+    places: np.ndarray
+    values: np.ndarray
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return np.interp(x[:, 0], self.places, self.values)

@@ -1,0 +1,109 @@
+"""Learners that know about the season: peaks of curves, and growth stages."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...engine.season.splines import daily_curves
+from .folds import Data
+from .linear import PLSR
+from .methods import after
+from .predictors import Predictor, Transform
+from .transforms import Select, plain
+from .trees import FOREST, forest_with
+from .tuning import Fitted, Tuner
+
+SHUFFLES, MAX_LEVELS, FEWEST_PER_STAGE = 10, 12, 12
+
+
+@dataclass
+class Peaks(Transform):
+    """Each feature's highest value on its curve, from its flights side by side."""
+
+    days: np.ndarray
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        if not 0 <= self.days[-1] - self.days[0] <= 1000:
+            raise ValueError("its season is no season")
+        series = x.reshape(len(x), len(self.days), -1).transpose(0, 2, 1).reshape(-1, len(self.days))
+        return np.fmax.reduce(daily_curves(self.days, series), axis=1).reshape(len(x), -1)
+
+
+@dataclass
+class Passed(Transform):
+    """The features, with one of them replaced by whether it has passed a threshold."""
+
+    column: int
+    threshold: float
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        x = x.copy()
+        x[:, self.column] = np.where(np.isnan(x[:, self.column]), np.nan, x[:, self.column] > self.threshold)
+        return x
+
+
+@dataclass
+class Level(Transform):
+    """The number of the trained stage that is nearest to a row's."""
+
+    column: int
+    levels: np.ndarray
+
+    @classmethod
+    def fit(cls, x: np.ndarray, column: int, most: int = MAX_LEVELS) -> "Level":
+        stages = x[np.isfinite(x[:, column]), column] if np.isfinite(x[:, column]).any() else np.zeros(1)
+        if len(np.unique(stages)) > most:
+            stages = np.quantile(stages, (np.arange(most) + 0.5) / most, method="nearest")
+        return cls(column, np.unique(stages))
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        stages = np.nan_to_num(x[:, [self.column]], nan=float(np.median(self.levels)))
+        return np.abs(stages - self.levels).argmin(axis=1)[:, None]
+
+
+@dataclass
+class PerStage(Predictor):
+    level: Level
+    predictors: list[Predictor]
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(
+            np.column_stack([each.predict(x) for each in self.predictors]), self.level.apply(x), 1
+        )[:, 0]
+
+
+def per_stage(data: Data, column: int) -> Fitted:
+    """A PLSR for each stage. One with too few samples takes the PLSR of all."""
+    level, common = Level.fit(data.x, column), PLSR.on()(data)
+    predictors, held_out = [], common.held_out.copy()
+    for number in range(len(level.levels)):
+        rows = level.apply(data.x)[:, 0] == number
+        fit = PLSR.on()(data.take(rows)) if rows.sum() >= FEWEST_PER_STAGE else replace(common, held_out=held_out[rows])
+        predictors.append(fit.predictor)
+        held_out[rows] = fit.held_out
+    return Fitted(PerStage(level, predictors), held_out)
+
+
+def useful_features(data: Data) -> np.ndarray:
+    """Those whose loss to a forest, when they are shuffled in the inner folds, has a positive median."""
+    losses, rng = np.zeros((SHUFFLES, len(data.names))), np.random.default_rng(data.seed)
+    for x, unseen, rows in Tuner(data, plain).folds:
+        (forest,) = FOREST.path(x, data.y[~rows], data.seed, FOREST.settings[0])
+        losses -= ((forest.predict(unseen) - data.y[rows]) ** 2).sum()
+        for column in range(len(data.names)):
+            shuffled = np.tile(unseen, (SHUFFLES, 1))
+            shuffled[:, column] = rng.permuted(shuffled[:, column].reshape(SHUFFLES, -1), axis=1).ravel()
+            losses[:, column] += ((forest.predict(shuffled).reshape(SHUFFLES, -1) - data.y[rows]) ** 2).sum(axis=1)
+    medians = np.median(losses, axis=0)
+    return np.flatnonzero((medians > 0) | (medians == medians.max()))
+
+
+def selected_forest(data: Data) -> Fitted:
+    kept = useful_features(data)
+    return after(Select(kept), [data.names[i] for i in kept], forest_with(0.15, 1 / 3, 0.7).on(), data)
+
+
+def peaks_of(data: Data) -> tuple[Peaks, list[str]]:
+    """The transform for columns such as 'vi_ndvi@2024-07-06', and the features whose peaks it gives."""
+    features, _, days = zip(*(name.partition("@") for name in data.names))
+    return Peaks(np.unique(np.array(days, "datetime64[D]")).astype(float)), list(dict.fromkeys(features))

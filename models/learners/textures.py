@@ -1,0 +1,93 @@
+"""Texture indices: combinations of two or three textures, searched for their correlation with the trait."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ...engine.kernel import kernel
+from .folds import Data
+from .predictors import Transform
+from .transforms import Chain, Select, SideBySide, Standardise, standardised
+
+FORMS = ("NDTI", "DTI", "RTI", "NDTTI", "DTTI", "RTTI")
+KEPT, MAX_ROWS, MAX_TEXTURES = 10, 300, 40
+
+
+@kernel()
+def _index(form: int, a: float, b: float, c: float) -> float:
+    """The forms of two textures are those of three, with `c` left neutral."""
+    return (a - b - c) / (a + b + c) if form % 3 == 0 else a - b - c if form % 3 == 1 else a / (b * c)
+
+
+@kernel("f8[:,::1](f8[:,::1], i8[:,::1])")
+def _indices(textures: np.ndarray, recipes: np.ndarray) -> np.ndarray:
+    out = np.empty((len(recipes), textures.shape[1]))
+    for i in range(len(recipes)):
+        form, a, b, c = recipes[i]
+        for row in range(textures.shape[1]):
+            third = textures[c, row] if form >= 3 else 1.0 * (form == 2)
+            out[i, row] = _index(form, textures[a, row], textures[b, row], third)
+    return out
+
+
+@kernel("f8[::1](f8[:,::1], i8[:,::1], f8[::1])")
+def _correlations(textures: np.ndarray, recipes: np.ndarray, centred: np.ndarray) -> np.ndarray:
+    """The size of each index's covariance with the trait, over its own spread."""
+    out = np.empty(len(recipes))
+    for start in range(0, len(recipes), 64):
+        for i, values in enumerate(_indices(textures, recipes[start : start + 64])):
+            total = squares = product = 0.0
+            for row in range(len(values)):
+                value = values[row] - values[0]
+                total, squares, product = total + value, squares + value * value, product + value * centred[row]
+            out[start + i] = abs(product) / np.sqrt(squares - total**2 / len(values))
+    return out
+
+
+@dataclass
+class TextureIndices(Transform):
+    recipes: np.ndarray
+    """For each index, its form and three columns."""
+    limits: np.ndarray
+    """The range seen in training. A ratio can leave it by any amount where its denominator nears zero."""
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        if self.recipes.shape[1:] != (4,) or self.recipes.min() < 0 or self.recipes[:, 1:].max() >= x.shape[1]:
+            raise ValueError("its texture indices ask for a feature that is not there")
+        return _indices(np.ascontiguousarray(x.T), self.recipes).T.clip(*self.limits)
+
+    def names(self, columns: list[str]) -> list[str]:
+        return [f"{FORMS[form]}({', '.join(columns[i] for i in own[: 2 + form // 3])})" for form, *own in self.recipes]
+
+
+def best_indices(data: Data) -> TextureIndices | None:
+    columns = np.array([i for i, name in enumerate(data.names) if name.startswith("tex_") and "@" not in name], int)
+    columns = columns[np.isnan(data.x[:, columns]).mean(axis=0) < 0.2][:MAX_TEXTURES]
+    rows = np.flatnonzero(np.isfinite(data.x[:, columns]).all(axis=1))
+    if len(columns) < 3 or len(rows) < 5:
+        return None
+    form, a, b, c = np.ogrid[:6, : len(columns), : len(columns), : len(columns)]
+    distinct = (a != b) & np.where(form < 3, (c == 0) & ((form == 2) | (a < b)), (b < c) & (a != c))
+    recipes = np.ascontiguousarray(np.argwhere(distinct))
+    some = np.random.default_rng(data.seed).permutation(rows)[:MAX_ROWS]
+    found = _correlations(np.ascontiguousarray(data.x[some][:, columns].T), recipes, data.y[some] - data.y[some].mean())
+    best = recipes[np.argpartition(-np.where(np.isfinite(found), found, 0), KEPT)[:KEPT]]
+    best[:, 1:] = columns[best[:, 1:]]
+    values = _indices(np.ascontiguousarray(data.x[rows].T), best)
+    values[np.isinf(values)] = np.nan
+    return TextureIndices(best, np.array([np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)]))
+
+
+def screened(data: Data, first: Transform | None = None) -> Transform:
+    """The features whose Pearson r with the trait is significant at 5%; at least the best three."""
+    view = standardised(first, data) if first else Standardise.fit(data.x)
+    r = np.abs(view.apply(data.x).T @ (data.y - data.y.mean())) / (len(data.y) * (data.y.std() or 1))
+    freedom = max(len(data.y) - 2, 1)
+    t = stdtrit(freedom, 0.975)
+    return Chain([view, Select(np.flatnonzero(r >= min(t / np.sqrt(t**2 + freedom), np.sort(r)[-3:][0])))])
+
+
+def with_texture_indices(data: Data) -> Transform:
+    indices = best_indices(data)
+    return screened(data, indices and SideBySide([Select(np.arange(len(data.names))), indices]))

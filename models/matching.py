@@ -1,0 +1,102 @@
+"""Finding a model's features in another table, and refusing those whose meaning has changed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..engine.features import provenance
+from ..engine.messages import InputError, count, listing, log
+from ..engine.season import thermal
+from ..engine.table import Table
+from .intake import STAGE, Intake, feature_matrix, has_features, report_gaps, with_stage
+from .lesson import Inputs
+from .model import SIMULATED, Model
+from .settings import check_matching, ways_measured
+
+MOST_MISSING = 0.5
+
+
+@dataclass(frozen=True)
+class Matched:
+    rows: Table
+    """The table's rows, or one per plot for a trait of the whole season."""
+    usable: np.ndarray
+    """Which of them have features. The inputs are for these only."""
+    inputs: Inputs
+    outside: np.ndarray
+
+
+def _columns(intake: Intake, table: Table) -> dict[str, str]:
+    """The table's column for each feature that it has. A sensor's suffix comes and goes with the other sensors."""
+    entries, settings = provenance.feature_entries(table), provenance.distinct(provenance.row_settings(table))
+    by_sensor = {
+        (provenance.plain_name(name, entry), each[entry].get("sensor")): name
+        for name, entry in entries.items()
+        for each in settings
+        if entry in each
+    }
+    found = {}
+    for name in intake.features:
+        plain = provenance.plain_name(name, entry := intake.entries.get(name, ""))
+        options = [by_sensor.get((plain, way.get("sensor"))) for way in intake.measured_with.get(entry, [])]
+        if (column := next(filter(None, options), table.find(name))) and np.isfinite(table.numbers(column)).any():
+            found[name] = column
+    return found
+
+
+def _with_season(intake: Intake, table: Table, stage: str, gdd: str) -> Table:
+    if gdd:
+        table = table.without(thermal.RULE).adding({thermal.COLUMN: table.numbers_or_constant(gdd)})
+    rules = set(table.text(thermal.RULE)) - {""} if thermal.RULE in table else set()
+    if intake.gdd_rule and (other := rules - {intake.gdd_rule}):
+        raise InputError(
+            f"The model's thermal time is '{intake.gdd_rule}', but this table's is '{min(other)}'. Compute it again."
+        )
+    if thermal.COLUMN in intake.features and thermal.COLUMN not in table:
+        raise InputError("The model needs thermal time (season_gdd). Add it with Thermal time, or enter it under GDD.")
+    if STAGE not in intake.features:
+        return table
+    stage = stage or next((name for name in (intake.stage_column, f"pred_{intake.stage_column}") if name in table), "")
+    if not stage:
+        raise InputError(
+            "The model needs the growth stage. Enter it under STAGE, as a BBCH code or the name of a column."
+        )
+    return with_stage(table, stage)
+
+
+def match(model: Model, table: Table, sowing: str = "", stage: str = "", gdd: str = "") -> Matched:
+    (log.info if model.grade == "good" else log.warning)(model.verdict)
+    if model.simulated:
+        log.warning(SIMULATED)
+    if not len(table):
+        raise InputError("The table is empty.")
+    intake, retrieval = model.intake, model.retrieval
+    table = _with_season(intake, table, stage, gdd)
+    columns = _columns(intake, table)
+    optional = {name for name, own in zip(intake.features, retrieval.retrieved) if own} if retrieval else set()
+    if missing := [name for name in intake.features if name not in columns and name not in optional]:
+        raise InputError(
+            f"The model needs {count(len(missing), 'feature')} that the table lacks: {listing(missing)}. "
+            "Measure the flight with the same sensor and algorithms as for the model's training."
+        )
+    x = np.full((len(table), len(intake.features)), np.nan)
+    x[:, [name in columns for name in intake.features]] = feature_matrix(table, list(columns.values()))
+    seen = table.take(np.flatnonzero(has_features(x, intake.features)))
+    check_matching(intake.measured_with, ways_measured(seen, list(columns.values())))
+
+    rows, x = intake.arrange(table, x, sowing)
+    usable = has_features(x, intake.names)
+    if not usable.any():
+        raise InputError("No row has the model's features.")
+    inputs = intake.inputs(rows.take(np.flatnonzero(usable)), x[usable], columns)
+    if retrieval and (lacking := np.isnan(inputs.x[:, retrieval.retrieved]).all(axis=1)).any():
+        log.warning(
+            f"{count(lacking.sum(), 'plot')} lack hyperspectral data, and take the spectra of training plots that look "
+            "alike. Their intervals are too narrow: the model's report gives the loss."
+        )
+        inputs = retrieval.fill(inputs, lacking)
+    report_gaps(inputs.x, intake.names)
+    outside = model.domain.outside(inputs.x) | (np.isnan(inputs.x).mean(axis=1) > MOST_MISSING)
+    for images in inputs.images:
+        outside |= np.isnan(images).all(axis=(1, 2, 3))
+    return Matched(rows, usable, inputs, outside)

@@ -1,0 +1,163 @@
+"""Leaf nitrogen from a few bands of the spectrum, with the growth stage."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+from xml.etree.ElementTree import Element  # nosec B405: only writes
+
+import numpy as np
+
+from ...engine.charts import COLOURS, Chart
+from ...engine.messages import InputError, listing, log
+from ...engine.page import Page, figure
+from ...engine.season import thermal
+from ...engine.table import Table, objects
+from ..deep.network import Schedule, stopping_rows, train_network
+from ..estimators import each_trait
+from ..intake import STAGE, with_stage
+from ..learners.bands import choose_bands
+from ..learners.folds import Data
+from ..learners.linear import PLSR
+from ..learners.predictors import Transform
+from ..learners.seasonal import Level, per_stage
+from ..learners.spectra import spectra_in
+from ..learners.transforms import Select, standardised
+from ..learners.tuning import Fitted
+from ..lesson import Learnt, Lesson, Method
+from ..samples import Needs, Task, gather
+from ..training import Recipe, Trained, simple_methods, train
+from ..traits import amount
+from ..validation import Validation
+from .choosing import of_best_sensor, of_kind, with_network
+
+PAPER = "Growth-stage deep learning for UAV hyperspectral estimation of leaf nitrogen content in winter wheat"
+
+
+class Selected(NamedTuple):
+    output: Table
+    features: str
+    """The columns, separated by semicolons as Processing lists them."""
+
+
+def _stage_column(names: list[str]) -> int | None:
+    return next((names.index(name) for name in (STAGE, thermal.COLUMN) if name in names), None)
+
+
+def _per_stage(data: Data) -> Fitted:
+    column = _stage_column(data.names)
+    return PLSR.on()(data) if column is None else per_stage(data, column)
+
+
+def _network(lesson: Lesson, *, search: str, schedule: Schedule, architecture: str = "gd_lnc", **parts: bool) -> Learnt:
+    """The bands are chosen without the rows that stop the training, so that those judge the network fairly."""
+    data, stage = (
+        lesson.take(~stopping_rows(lesson)).data(lesson.y[~stopping_rows(lesson), 0]),
+        _stage_column(lesson.names),
+    )
+    spectrum = [columns for columns, _ in spectra_in(data.names)]
+    broad = [i for i, name in enumerate(data.names) if name.startswith("band_")] or [
+        i for i in range(len(data.names)) if i != stage
+    ]
+    bands = choose_bands(data, spectrum[0], search).columns if spectrum else np.array(broad or [0])
+    others = np.setdiff1d(
+        np.arange(len(data.names)), [*np.concatenate(spectrum or [bands]), -1 if stage is None else stage]
+    )
+    level = Level(0, np.zeros(1)) if stage is None else Level.fit(data.x, stage)
+    feeds: list[Transform] = [standardised(Select(bands), data), standardised(Select(others), data), level]
+    sizes = {"bands": len(bands), "others": len(others), "stages": len(level.levels), **parts}
+    return train_network(lesson, architecture, sizes, feeds, schedule)
+
+
+def _band_chart(
+    data: Data, columns: np.ndarray, wavelengths: Sequence[float], chosen: np.ndarray, title: str
+) -> Element:
+    mean, at = np.nanmean(data.x[:, columns], axis=0), np.isin(columns, chosen)
+    chart = Chart(wavelengths, np.append(mean, 0), "Wavelength (nm)", "Mean spectrum", title, size=(760, 300))
+    return chart.line(wavelengths, mean).points(np.array(wavelengths)[at], mean[at], COLOURS[5]).svg
+
+
+def _bands_section(search: str, page: Page, result: Validation) -> None:
+    data = result.samples.lesson.data(result.samples.lesson.y[:, 0])
+    for columns, wavelengths in spectra_in(data.names)[:1]:
+        page.heading("Informative bands")
+        page.paragraph("These are chosen on all samples. For the network, each fold made its own choice.")
+        page.charts(
+            _band_chart(data, columns, wavelengths, choose_bands(data, columns, search).columns, search.upper())
+        )
+
+
+def train_nitrogen(
+    table: Table, target: str, *, stage: str = "", selection: str = "sfla", epochs: int = 100, **options: Any
+) -> Trained:
+    """`stage` is a column of BBCH ratings; without it, thermal time stands for the stage if the table has it.
+
+    The other options are those of `Task`.
+    """
+    task = Task(**options)
+    sensors = ("hyperspectral", "multispectral", "rgb")
+    spectral = of_best_sensor(table, sensors, lambda name: name.startswith(("wl_", "vi_cover")))
+    spectral = spectral if any(name.startswith("wl_") for name in spectral) else of_best_sensor(table, sensors, bool)
+    table = with_stage(table, stage) if stage else table
+    clock = [STAGE] if stage else [thermal.COLUMN] * (thermal.COLUMN in table)
+    needs = Needs(features=spectral and spectral + of_kind(table, "height_p95"), also=clock, may_be_seasonal=False)
+    samples = gather(table, [amount(table, target, task.unit)], task, needs)
+    samples.intake.stage_column = stage.lower().removeprefix("pred_")
+    if not clock and samples.labels("date") is not None:
+        log.warning("Without a stage or thermal time, the model cannot allow for the crop's age.")
+
+    network = partial(_network, search=selection, schedule=Schedule(epochs, batch=64, rate=4e-3))
+    methods: dict[str, Method] = {
+        **simple_methods("nitrogen"),
+        "per_stage": each_trait(_per_stage),
+        "gd_lnc": network,
+        "gd_lnc_spa": partial(network, search="spa"),
+        "gd_lnc_no_embedding": partial(network, embedding=False),
+        "gd_lnc_no_gate": partial(network, gate=False),
+        "lstm": partial(network, architecture="lstm"),
+    }
+    if task.method == "auto":
+        methods["auto"] = with_network(methods["auto"], "gd_lnc", network)
+    compared = ["plsr", "forest", "per_stage"][: 2 + len(clock)]
+    return train(samples, Recipe(methods, compared, PAPER, section=partial(_bands_section, selection)), task)
+
+
+def select_bands(
+    table: Table,
+    target: str,
+    *,
+    method: str = "sfla",
+    report: str | Path | None = None,
+    features: Sequence[str] = (),
+    group: str = "",
+    seed: int = 0,
+) -> Selected:
+    """The bands of a spectrum that together predict a trait best: up to 10 by 'spa', 10 to 20 by 'sfla'."""
+    bands = [name for name in features or table.columns if name.startswith("wl_")]
+    if not spectra_in(bands):
+        raise InputError(
+            "Band selection needs a spectrum: over 12 columns such as wl_717_4, from a cube or from Import table."
+        )
+    task = Task(model="", features=bands, group=group, seed=seed)
+    lesson = gather(table, [amount(table, target)], task, Needs(may_be_seasonal=False)).lesson
+    data = lesson.data(lesson.y[:, 0])
+    columns, wavelengths = spectra_in(data.names)[0]
+    chosen = choose_bands(data, columns, method)
+    names, centres = [data.names[i] for i in chosen.columns], np.array(wavelengths)[np.isin(columns, chosen.columns)]
+    log.info(
+        found
+        := f"{method.upper()} chose {len(names)} of {len(columns)} bands: {listing((f'{nm:g}' for nm in centres), None)} nm."
+    )
+    if report:
+        page = Page(f"Bands for {lesson.targets[0].name}")
+        page.paragraph(found)
+        page.charts(_band_chart(data, columns, wavelengths, chosen.columns, ""))
+        page.paragraph(
+            f"With them, least squares has an RMSE of {figure(chosen.rmse)} on the folds that chose them. That "
+            "flatters, "
+            "and so would the score of any model that is given these bands and the same samples. Train nitrogen "
+            "chooses "
+            "its bands inside each fold, and gives an honest score."
+        )
+        page.save(report)
+    return Selected(Table({"feature": objects(names), "wavelength": centres}), ";".join(names))

@@ -1,0 +1,1 @@
+"""The HTML reports on models, written for an agronomist."""

@@ -1,0 +1,83 @@
+from __future__ import annotations
+
+from .. import common
+from ..algorithm import Algorithm
+from ..inputs import Column, Flag, Number, Text
+from ..layer_inputs import Layer, Source
+from ..outputs import Figure, LayerOutput
+
+
+class AnalyseTrial(Algorithm):
+    """Corrects traits for the field's trend, and ranks the genotypes, with standard errors and heritability.
+
+    It fits the SpATS mixed model to each trait, trial and date. Any column serves: measured, predicted or an image
+    feature. Plots may be missing, and entries may be unreplicated if checks are repeated. A design that cannot be
+    estimated gets a message.
+    """
+
+    title = "Analyse trial"
+    section = "Trial"
+    function = "engine.trial.analysis:analyse_trial"
+    parameters = (
+        Layer("INPUT", "Plots with traits", "One row per plot, or per plot and date.", argument="table"),
+        Column("TRAIT", "Traits", "One or several columns of numbers.", several=True),
+        Column("GENOTYPE", "Genotype", "Leave it empty for a trial of treatments only.", optional=True),
+        Column(
+            "ROW",
+            "Row",
+            "With the column, the plot's place in the grid. If empty, its place on the map is used.",
+            optional=True,
+        ),
+        Column("COLUMN", "Column or range", "The plot's place in the other direction.", optional=True),
+        Column(
+            "TREATMENT",
+            "Treatment",
+            "Such as the nitrogen rate. It gets adjusted means, and genotypes are compared at the same level.",
+            optional=True,
+        ),
+        Column("REPLICATE", "Replicate", "A fixed effect.", optional=True),
+        Column("BLOCK", "Incomplete block or main plot", "A random effect within the replicate.", optional=True),
+        common.LOWER_IS_BETTER,
+        Text("WEIGHTS", "Weights of the traits", "For the ranking, as in: yield=2, ndf=1. If empty, all count alike."),
+        Number("TOP_SHARE", "Share to mark as top", "0.1 is the best tenth.", high=1, default=0.1, advanced=True),
+        Flag(
+            "SPATIAL",
+            "Fit the field's trend",
+            "Without it, only the design's factors are fitted.",
+            default=True,
+            advanced=True,
+        ),
+        Number(
+            "SEGMENTS",
+            "Spline segments",
+            "In each direction. More follow smaller patches.",
+            whole=True,
+            low=1,
+            high=30,
+            default=10,
+            advanced=True,
+        ),
+        common.REPORT,
+        LayerOutput(
+            "OUTPUT",
+            "Ranking",
+            "One row per genotype, trial and date, with BLUPs, BLUEs and ranks.",
+            kind=Source.Vector,
+        ),
+        LayerOutput(
+            "PLOTS",
+            "Trend and residuals",
+            "Each plot's trend, residual, adjusted value and whether it is suspect.",
+            kind=Source.VectorAnyGeometry,
+            optional=True,
+        ),
+        LayerOutput("TREATMENTS", "Treatment means", "With standard errors.", kind=Source.Vector, optional=True),
+        LayerOutput(
+            "HERITABILITY",
+            "Heritability",
+            "And the variances, for each trait and date.",
+            kind=Source.Vector,
+            optional=True,
+        ),
+    )
+    figures = (Figure("H2", "Heritability of the first trait"),)

@@ -1,0 +1,50 @@
+from __future__ import annotations
+
+from .. import common
+from .. import model_parameters as shared
+from ..algorithm import Algorithm
+from ..inputs import Column
+from ..layer_inputs import Layer, Source
+from ..outputs import Figure, FileOutput, LayerOutput
+
+
+class EvaluateModel(Algorithm):
+    """Tests a saved model on another trial, such as last year's model on this year's samples.
+
+    The report gives its scores and bias there. Save a corrected model to remove that bias: five samples give an offset,
+    and from 15 on a slope is fitted too if it helps.
+    """
+
+    title = "Evaluate model"
+    section = "Models"
+    function = "models.evaluating:evaluate_model"
+    parameters = (
+        Layer(
+            "INPUT",
+            "Features and measurements",
+            "Best of samples that the model has not learnt from.",
+            argument="table",
+        ),
+        shared.MODEL,
+        Column(
+            "TARGET", "Measured trait", "If empty, the column that is called like the model's trait.", optional=True
+        ),
+        *shared.SEASON,
+        FileOutput(
+            "CORRECTED",
+            "Corrected model",
+            "The same model, adjusted to these samples.",
+            kinds=shared.MODEL_FILES,
+            optional=True,
+        ),
+        common.REPORT,
+        LayerOutput(
+            "OUTPUT", "Predictions", "The samples, as the saved model predicts them.", kind=Source.VectorAnyGeometry
+        ),
+    )
+    figures = (
+        Figure("R2", "R²"),
+        Figure("RMSE", "RMSE"),
+        Figure("BIAS", "Predicted less measured"),
+        Figure("VERDICT", "Verdict", text=True),
+    )

@@ -1,0 +1,97 @@
+"""Parameters that the algorithms for training and applying models share."""
+
+from __future__ import annotations
+
+from ..resources import catalogue
+from . import common
+from .inputs import Choice, Column, File, Number, Parameter, Text
+from .layer_inputs import Layer, Source
+from .outputs import Figure, FileOutput, LayerOutput
+
+MODEL_FILES = "FieldTraits models (*.ftmodel)"
+SAMPLES = Layer(
+    "INPUT", "Features and measurements", "Rows without a measurement are not learnt from.", argument="table"
+)
+GROUP = Column(
+    "GROUP",
+    "Hold out by",
+    "Rows with the same value here are tested together. If empty, by plot or genotype.",
+    optional=True,
+)
+UNIT = Text("UNIT", "Unit of the trait", "Such as t/ha. It is shown in the report and kept in the model.")
+SOWING = Text(
+    "SOWING",
+    "Sowing date",
+    "Such as 2024-05-02, or the name of a column. It lines up the flights of different seasons.",
+    advanced=True,
+)
+CUTOFF = Text("CUTOFF", "Cut-off date", "Such as 2024-07-31. Later flights are not used, in training or in prediction.")
+MODEL = File("MODEL", "Model", "From any of the training algorithms. Opening one runs no code.", kinds=MODEL_FILES)
+SEASON: tuple[Parameter, ...] = (
+    Text("STAGE", "Growth stage", "For a model that needs it: a BBCH code, or a column of measured or predicted ones."),
+    Text("GDD", "Thermal time", "For a model that needs it, if there is no season_gdd: a number or a column."),
+    SOWING,
+)
+VERDICT = (Figure("VERDICT", "Verdict", text=True), Figure("GRADE", "Grade: good, doubtful or bad", text=True))
+SCORES = (
+    Figure("R2", "Held-out R²"),
+    Figure("RMSE", "Held-out RMSE"),
+    Figure("ACCURACY", "Held-out share in the right class"),
+    *VERDICT,
+)
+
+
+def epochs(default: int) -> Number:
+    return Number(
+        "EPOCHS",
+        "Epochs, at most",
+        "A network stops earlier if it no longer improves.",
+        whole=True,
+        low=1,
+        high=10_000,
+        default=default,
+        advanced=True,
+    )
+
+
+def training(recipe: str, target: Parameter, features: str, method: str, *own: Parameter) -> tuple[Parameter, ...]:
+    """`features` and `method` are the help for those two parameters."""
+    methods = [name for name, row in catalogue("methods").items() if recipe in row["recipes"].split()]
+    return (
+        SAMPLES,
+        target,
+        Column(
+            "FEATURES",
+            "Features",
+            f"If none is chosen, {features}. Other columns are used only if you name them.",
+            several=True,
+            optional=True,
+        ),
+        Choice("METHOD", "Method", method, options=methods),
+        GROUP,
+        *own,
+        Choice(
+            "COMPARE",
+            "Compare with",
+            "Further methods to test on the same folds, for the report.",
+            options=methods,
+            several=True,
+            advanced=True,
+        ),
+        Column(
+            "BREAK_DOWN",
+            "Show errors by",
+            "A column such as the treatment or the genotype.",
+            optional=True,
+            advanced=True,
+        ),
+        common.SEED,
+        FileOutput("MODEL", "Model", "For Predict, and to share.", kinds=MODEL_FILES),
+        common.REPORT,
+        LayerOutput(
+            "OUTPUT",
+            "Held-out predictions",
+            "Each sample as predicted by the model that had not seen it, with its fold.",
+            kind=Source.VectorAnyGeometry,
+        ),
+    )
