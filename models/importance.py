@@ -54,7 +54,7 @@ def shuffles(intake: Intake, repeats: int, seed: int, most_features: float = np.
     """By (group, repeat), for each kind of group that the model has several of."""
 
     def sensor(name: str) -> str:
-        return str(intake.measured_with.get(intake.entries.get(name, ""), [{}])[0].get("sensor", "no sensor"))
+        return str(intake.measured_with.get(intake.entries.get(name, ""), [{}])[0].get("sensor", "other inputs"))
 
     parts = [name.partition("@") for name in intake.names]
     images = [("thermal" if own.bands == ["thermal"] else "optical") + " images" for own in intake.pictures]
@@ -73,7 +73,7 @@ def shuffles(intake: Intake, repeats: int, seed: int, most_features: float = np.
     found: dict[object, Shuffle] = {}
     for kind, own in labels.items():
         groups = group_rows(own)
-        if len(set(groups) - {"no sensor"}) > 1 - (kind == "feature") and (
+        if len(set(groups) - {"other inputs"}) > 1 - (kind == "feature") and (
             kind != "feature" or len(groups) <= most_features
         ):
             for name, places in groups.items():

@@ -19,6 +19,7 @@ from .predicting import apply_model, measure_for
 
 USUAL_CELL = 2.0  # m, for a model whose plots had no outlines
 LEAST_SEEN = 0.5
+ANY_DAY = "2000-01-01"  # A map of one flight needs no date, but its files are paired by one.
 FAINT = 70  # the opacity, out of 255, of a cell that is unlike the training data
 
 
@@ -70,7 +71,7 @@ def predict_map(
     plots = Table({"plot_id": objects(map(str, range(len(cells))))}, shrink(cells, grid.crs, -buffer), grid.crs)
     with part_of_bar(0, 0.8), muted():
         table = measure_for(
-            loaded, plots, [*sources], terrain, None if loaded.intake.timeline else str(rasters[0].date or "2000-01-01")
+            loaded, plots, [*sources], terrain, None if loaded.intake.timeline or rasters[0].date else ANY_DAY
         )
     table = table.take(np.flatnonzero(table.numbers("valid_share") >= LEAST_SEEN))
     with part_of_bar(0.8, 1):

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from qgis.core import QgsApplication
+from qgis.PyQt.QtCore import QCoreApplication, QLocale, Qt, QTranslator
 
 from ..processing_provider import client
 from ..processing_provider.provider import FieldTraitsProvider
+from ..resources import FOLDER
 
 
 class FieldTraitsPlugin:
-    def __init__(self) -> None:
+    def __init__(self, iface: Any) -> None:
+        self.iface, self.translator = iface, QTranslator()
         self.provider: FieldTraitsProvider | None = None
+        self.dock: Any = None
 
     def initProcessing(self) -> None:
         """Register the algorithms. `qgis_process` calls only this."""
@@ -19,9 +25,27 @@ class FieldTraitsPlugin:
             QgsApplication.processingRegistry().addProvider(self.provider)
 
     def initGui(self) -> None:
+        from .dock import Dock
+
         self.initProcessing()
+        if self.translator.load(QLocale(QgsApplication.locale()), "fieldtraits", "_", str(FOLDER / "i18n")):
+            QCoreApplication.installTranslator(self.translator)
+        self.dock = Dock(self.iface)
+        self.iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
+        self.action = self.dock.toggleViewAction()
+        self.action.setIcon(self.provider and self.provider.icon())
+        self.iface.addToolBarIcon(self.action)
+        self.iface.pluginMenu().addAction(self.action)
 
     def unload(self) -> None:
+        if self.dock is not None:
+            self.dock.close_down()
+            self.iface.removeToolBarIcon(self.action)
+            self.iface.pluginMenu().removeAction(self.action)
+            self.iface.removeDockWidget(self.dock)
+            self.dock.deleteLater()
+            self.dock = None
+        QCoreApplication.removeTranslator(self.translator)
         client.end_children()
         if self.provider is not None:
             QgsApplication.processingRegistry().removeProvider(self.provider)

@@ -98,6 +98,11 @@ def table_file(label: str, help: str) -> File:
 FILE_ID = Text(
     "FILE_ID", "Plot id column in the file", "Its header. If empty, one such as 'plot_id' or 'Plot' is used."
 )
+FILE_DATE = Text(
+    "FILE_DATE",
+    "Date column in the file",
+    "If empty, it is found by its name or content. Enter 'none' for a trait of the whole season.",
+)
 FILE_TRIAL = Text(
     "TRIAL",
     "Trial that the file belongs to",

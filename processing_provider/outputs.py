@@ -69,7 +69,7 @@ class LayerOutput(Output):
             )
         back = run.back_to_plots if table.wkb_type != Qgis.WkbType.NoGeometry else None
         crs = back.destinationCrs() if back else table.crs
-        features = list(table.features(back))
+        features = list(table.features(back, str(run.raw(self.name)).lower().endswith(".csv")))
         sink, name = run.algorithm.parameterAsSink(
             self.destination(run), self.name, run.context, table.fields, table.wkb_type, crs
         )

@@ -27,8 +27,10 @@ def style_raster(layer: QgsRasterLayer) -> None:
         _composite(layer, shown)
     else:
         _ramp(layer, "Inferno" if "thermal" in names[1] else "Viridis")
-    if alpha := next((band for band, words in names.items() if "alpha" in words), None):
+    if alpha := next((band for band, words in names.items() if {"alpha", "opacity"} & set(words)), None):
         layer.renderer().setAlphaBand(alpha)
+    if names[1][:1] and names[1][0].startswith("pred_") and "FIELDTRAITS_NOTE" in layer.dataProvider().htmlMetadata():
+        layer.setName(f"{layer.name()} (simulated)")
 
 
 def _band_for(colour: str, names: dict[int, list[str]]) -> int:

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 from qgis.core import (
     Qgis,
+    QgsCategorizedSymbolRenderer,
     QgsClassificationPrettyBreaks,
+    QgsExpression,
+    QgsFeatureRenderer,
     QgsFeatureRequest,
     QgsFillSymbol,
     QgsGraduatedSymbolRenderer,
@@ -17,6 +21,7 @@ from qgis.core import (
     QgsProcessingFeedback,
     QgsProcessingLayerPostProcessorInterface,
     QgsRasterLayer,
+    QgsRendererCategory,
     QgsRuleBasedRenderer,
     QgsSingleSymbolRenderer,
     QgsStyle,
@@ -49,45 +54,80 @@ def style_when_loaded(destination: str, context: QgsProcessingContext) -> None:
         context.layerToLoadOnCompletionDetails(destination).setPostProcessor(_stylers[-1])
 
 
-def style_plots(layer: QgsVectorLayer) -> None:
-    """Colour by the newest prediction, else by a telling feature; bare plots get outlines and ids."""
+def predictions(names: Sequence[str]) -> list[str]:
+    """The columns that hold a predicted trait itself."""
+    return [
+        n for n in names if n.startswith("pred_") and {f"{n}_low", f"{n}_class"} & set(names) and not n.endswith("_p")
+    ]
+
+
+def style_plots(layer: QgsVectorLayer, column: str = "", unit: str = "") -> None:
+    """Colour by a column, by default a prediction or else a telling feature; bare plots get outlines and ids."""
     names = layer.fields().names()
-    predictions = [name for name in names if re.fullmatch(r"pred_.+(?<!_low)(?<!_high)(?<!_outside)(?<!_note)", name)]
-    shown = predictions[-1:] or [name for name in SHOWN_FEATURES if name in names]
+    trends = [name for name in names if name.endswith("_trend")]
+    column = column or next(
+        iter(trends + predictions(names) + [n for n in (*SHOWN_FEATURES, "season_ndvi_peak") if n in names]), ""
+    )
     if layer.geometryType() != Qgis.GeometryType.Polygon:
         return
-    if not shown:
-        _outline(layer)
+    if not column:
+        style_outlines(layer)
         return
-    _colour(layer, shown[0])
+    named = f"{column}_class" in names and f"{column}_p_middle" not in names
+    _hatch(layer, _classes(layer, column) if named else _steps(layer, column, unit), column)
     if "date" in names and len(layer.uniqueValues(names.index("date"), 2)) > 1:
         _follow_dates(layer)
-    if f"{shown[0]}_note" in names:
-        layer.setName(f"{layer.name()} (simulated)")
-        layer.serverProperties().setAbstract(str(layer.maximumValue(names.index(f"{shown[0]}_note"))))
+    for note in (str(layer.maximumValue(i)) for i, name in enumerate(names) if re.fullmatch("pred_.+_note", name)):
+        if (
+            note.startswith(("SIMULATED", "PROXY"))
+            and (mark := f"({note.partition(':')[0].lower()})") not in layer.name()
+        ):
+            layer.setName(f"{layer.name()} {mark}")
+            layer.serverProperties().setAbstract(note)
 
 
-def _colour(layer: QgsVectorLayer, column: str) -> None:
+def _fill() -> QgsFillSymbol:
+    return QgsFillSymbol.createSimple({"outline_color": "40,40,40,160", "outline_width": "0.1"})
+
+
+def _steps(layer: QgsVectorLayer, column: str, unit: str) -> QgsFeatureRenderer:
     renderer = QgsGraduatedSymbolRenderer(column)
-    renderer.setSourceSymbol(QgsFillSymbol.createSimple({"outline_color": "40,40,40,160", "outline_width": "0.1"}))
+    renderer.setSourceSymbol(_fill())
     renderer.setSourceColorRamp(QgsStyle.defaultStyle().colorRamp("Viridis"))
     method = QgsClassificationPrettyBreaks()
-    method.setLabelFormat("%1 – %2")
+    method.setLabelFormat(f"%1 – %2 {unit}".strip())
     method.setLabelTrimTrailingZeroes(True)
     method.setLabelPrecision(3)
     renderer.setClassificationMethod(method)
     renderer.updateClasses(layer, 7)
+    return renderer
+
+
+def _classes(layer: QgsVectorLayer, column: str) -> QgsFeatureRenderer:
+    """Named classes, in the order of the numbers that go with them."""
+    request = QgsFeatureRequest().setFlags(Qgis.FeatureRequestFlag.NoGeometry)
+    request.setSubsetOfAttributes([column, f"{column}_class"], layer.fields())
+    examples = {
+        f[f"{column}_class"]: f[column] for f in layer.getFeatures(request) if isinstance(f[f"{column}_class"], str)
+    }
+    ramp, categories = QgsStyle.defaultStyle().colorRamp("Viridis"), []
+    for place, name in enumerate(sorted(examples, key=examples.__getitem__)):
+        (symbol := _fill()).setColor(ramp.color(place / max(len(examples) - 1, 1)))
+        categories.append(QgsRendererCategory(name, symbol, name))
+    return QgsCategorizedSymbolRenderer(f"{column}_class", categories)
+
+
+def _hatch(layer: QgsVectorLayer, renderer: QgsFeatureRenderer, column: str) -> None:
     outside = layer.fields().indexOf(f"{column}_outside")
     if outside >= 0 and any(value is True for value in layer.uniqueValues(outside)):
         renderer = QgsRuleBasedRenderer.convertFromRenderer(renderer)
         hatch = QgsLinePatternFillSymbolLayer.create(
             {"angle": "45", "distance": "1.2", "color": "230,60,60", "line_width": "0.3"}
         )
-        quoted = column.replace('"', '""')
-        rule = QgsRuleBasedRenderer.Rule(
-            QgsFillSymbol([hatch]), 0, 0, f'"{quoted}_outside"', "Unlike the training data"
+        flag = QgsExpression.quotedColumnRef(f"{column}_outside")
+        renderer.rootRule().appendChild(
+            QgsRuleBasedRenderer.Rule(QgsFillSymbol([hatch]), 0, 0, flag, "Unlike the training data")
         )
-        renderer.rootRule().appendChild(rule)
     layer.setRenderer(renderer)
 
 
@@ -102,7 +142,7 @@ def _follow_dates(layer: QgsVectorLayer) -> None:
     temporal.setIsActive(True)
 
 
-def _outline(layer: QgsVectorLayer) -> None:
+def style_outlines(layer: QgsVectorLayer, id_field: str = "plot_id") -> None:
     symbol = QgsFillSymbol.createSimple({"style": "no", "outline_color": "255,170,0", "outline_width": "0.35"})
     layer.setRenderer(QgsSingleSymbolRenderer(symbol))
     text = QgsTextFormat()
@@ -110,7 +150,7 @@ def _outline(layer: QgsVectorLayer) -> None:
     text.buffer().setEnabled(True)
     text.buffer().setColor(QColor("white"))
     labels = QgsPalLayerSettings()
-    labels.fieldName, labels.fitInPolygonOnly = "plot_id", True
+    labels.fieldName, labels.fitInPolygonOnly = id_field, True
     labels.placement = Qgis.LabelPlacement.Free
     labels.setFormat(text)
     layer.setLabeling(QgsVectorLayerSimpleLabeling(labels))

@@ -54,7 +54,7 @@ def files_in(folder: str | Path) -> list[Source]:
     return [Source(str(path)) for path in paths if Path(data_file(str(path))).resolve() not in shown]
 
 
-def _kind(source: Source) -> tuple[str, dt.date | None]:
+def kind_and_date(source: Source) -> tuple[str, dt.date | None]:
     if is_cloud(source.path):
         return "cloud", date_from_path(source.path)
     flight = with_alpha(read_header(source))
@@ -75,9 +75,9 @@ def _kind(source: Source) -> tuple[str, dt.date | None]:
 def sort_flights(sources: Sequence[Source], scratch: Path, date: str | None = None) -> list[Found]:
     """Files of single bands are stacked, per folder and date, in `scratch`. The clouds of one date are one flight.
 
-    `date` is for the files that do not tell their own.
+    `date` overrules what the files tell.
     """
-    kinds = [(kind, day or parse_day(date)) for kind, day in map(_kind, sources)]
+    kinds = [(kind, parse_day(date) or day) for kind, day in map(kind_and_date, sources)]
     if unknown := [source.name for source, (kind, _) in zip(sources, kinds) if kind == "unknown"]:
         raise InputError(
             f"Nothing says what these files hold: {listing(unknown)}. Name their bands with {PREPARE}, put 'dsm', "

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import cmath
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 TOLERANCE = 0.03  # Clicked corners are never exact, so plots may overlap by this share of their size.
@@ -140,9 +140,21 @@ def _direction(north: float, east: float, ranges: Axis, rows: Axis) -> str:
     return "east_west" if misfit(east, north) + 0.7 < misfit(north, east) else "north_south"
 
 
-def walk(ranges: int, rows: int, along: str, serpentine: bool) -> Iterator[list[tuple[int, int]]]:
-    """The (range, row) places in numbering order, one list for each line walked."""
-    lines, places = (ranges, rows) if along == "range" else (rows, ranges)
-    for line in range(1, lines + 1):
-        steps = range(places, 0, -1) if serpentine and line % 2 == 0 else range(1, places + 1)
-        yield [(line, step) if along == "range" else (step, line) for step in steps]
+class Numbering:
+    """Numbers that run on from one block to the next. With `hundreds`, each line walked starts a new hundred."""
+
+    def __init__(self, ranges: int, rows: int, along: str, serpentine: bool, hundreds: bool, first: int = 1) -> None:
+        self.lines, self.places = (ranges, rows) if along == "range" else (rows, ranges)
+        self.along, self.serpentine, self.first = along, serpentine, first
+        self.per_line = 10 ** max(2, len(str(self.places + first - 1))) if hundreds else 0
+        self.number, self.walked = first, 0
+
+    def block(self, fillers: Container[tuple[int, ...]] = ()) -> Iterator[tuple[tuple[int, int], int | None]]:
+        """Each (range, row) in numbering order, with its number; a filler has none."""
+        for line in range(1, self.lines + 1):
+            self.walked += 1
+            self.number = self.walked * self.per_line + self.first if self.per_line else self.number
+            for step in range(self.places, 0, -1) if self.serpentine and line % 2 == 0 else range(1, self.places + 1):
+                place = (line, step) if self.along == "range" else (step, line)
+                yield place, None if place in fillers else self.number
+                self.number += place not in fillers

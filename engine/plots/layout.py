@@ -9,7 +9,7 @@ import shapely
 from ..ground import convert, local_system
 from ..messages import InputError, count, log
 from ..table import Table, group_rows, objects
-from .grid import Axis, Block, GridError, lay_out, walk
+from .grid import Axis, Block, GridError, Numbering, lay_out
 from .outlines import MAX_PLOTS
 
 METRES = {"metres": 1.0, "feet": 0.3048}
@@ -57,9 +57,9 @@ def plot_grid(
     if bool(lanes) != bool(lane_every_rows or lane_every_ranges):
         raise InputError("Lanes need both their extra width and after how many rows or ranges they come.")
     unnumbered = _fillers(fillers, len(blocks), ranges, rows)
-    per_line = 10 ** max(2, len(str((rows if number_along == "range" else ranges) + first_number - 1)))
+    numbers = Numbering(ranges, rows, number_along, serpentine, numbering == "hundreds", first_number)
     records: list[tuple[str, str, int, int, str]] = []
-    outlines, number, lines = [], first_number, 0
+    outlines = []
     for order, (name, points) in enumerate(blocks.items(), 1):
         local = local_system(corners.crs, *points.mean(axis=0))
         east, north = convert(points[:, 0], points[:, 1], corners.crs, local)
@@ -69,14 +69,10 @@ def plot_grid(
             raise InputError(f"Block {name}: {error}" if len(blocks) > 1 else str(error)) from None
         _report(block, along, across, unit)
         place_of = {(plot.range, plot.row): plot for plot in block.plots}
-        chosen = []
-        for line in walk(ranges, rows, number_along, serpentine):
-            lines += 1
-            number = lines * per_line + first_number if numbering == "hundreds" else number
-            for place in line:
-                filler = (order, *place) in unnumbered
-                chosen.append((place_of[place], "" if filler else f"{prefix}{number}", "filler" if filler else "plot"))
-                number += not filler
+        chosen = [
+            (place_of[place], *(("", "filler") if number is None else (f"{prefix}{number}", "plot")))
+            for place, number in numbers.block({place[1:] for place in unnumbered if place[0] == order})
+        ]
         chosen += [(plot, "", "border") for plot in block.plots if plot.border and keep_borders]
         for plot, plot_id, role in chosen:
             where = f"{f'{name}:' if len(blocks) > 1 else ''}{plot.range}:{plot.row}"

@@ -14,9 +14,9 @@ from ..table import Table, objects, pick
 
 NOTE = "PROXY: retrieved from canopy physics, and not checked against samples. Dense canopies are underestimated."
 CANOPIES, NEIGHBOURS = 40_000, 150
-# The error of a band, from the sensor and the model together: absolute, relative, and one that all bands share.
-NOISE, RELATIVE_NOISE, BRIGHTNESS_NOISE = 0.01, 0.05, 0.05
-FARTHEST = 4  # errors per band from any simulated canopy
+NOISE, RELATIVE_NOISE = 0.01, 0.02  # of each band, from the sensor and the model together
+SHARED_OFFSET, SHARED_GAIN = 0.03, 0.03  # Haze, glare and errors of calibration move all bands alike.
+FARTHEST = 1.5  # errors per band from any simulated canopy
 
 
 def plausible_canopies(rng: np.random.Generator, max_lai: float) -> Canopies:
@@ -82,11 +82,9 @@ def _bands(table: Table, sensor: str) -> tuple[list[Band], np.ndarray]:
     return list(found.values()), np.column_stack([table.numbers(name) for name in found])
 
 
-def _evened(reflectance: np.ndarray) -> np.ndarray:
-    """On a scale where a band's own error is 1, and where the error that all bands share counts for less."""
-    scaled = np.arcsinh(reflectance * RELATIVE_NOISE / NOISE) / RELATIVE_NOISE
-    shared = 1 / np.sqrt(1 + scaled.shape[1] * (BRIGHTNESS_NOISE / RELATIVE_NOISE) ** 2)
-    return scaled - (1 - shared) * scaled.mean(axis=1, keepdims=True)
+def _error_covariance(reflectance: np.ndarray) -> np.ndarray:
+    own = np.diag(NOISE**2 + (RELATIVE_NOISE * reflectance) ** 2)
+    return own + SHARED_OFFSET**2 + SHARED_GAIN**2 * np.outer(reflectance, reflectance)
 
 
 def retrieve_lai(table: Table, *, sensor: str = "auto", max_lai: float = 8, seed: int = 0) -> Table:
@@ -100,9 +98,11 @@ def retrieve_lai(table: Table, *, sensor: str = "auto", max_lai: float = 8, seed
     rng = np.random.default_rng(seed)
     canopies = plausible_canopies(rng, max_lai)
     clean = simulate(canopies, *band_responses(bands, 10 if len(bands) > 6 else 4))
-    relative = rng.normal(0, RELATIVE_NOISE, clean.shape) + rng.normal(0, BRIGHTNESS_NOISE, (CANOPIES, 1))
-    noisy = clean * (1 + relative) + rng.normal(0, NOISE, clean.shape)
-    distances, alike = KDTree(_evened(noisy)).query(_evened(seen[usable]), NEIGHBOURS, workers=thread_count())
+    evening = np.linalg.cholesky(
+        np.linalg.inv(_error_covariance(clean.mean(axis=0)))
+    )  # Errors become round, of size 1.
+    noisy = clean @ evening + rng.normal(size=clean.shape)
+    distances, alike = KDTree(noisy).query(seen[usable] @ evening, NEIGHBOURS, workers=thread_count())
     outside = distances[:, 0] > FARTHEST * np.sqrt(len(bands))
     if outside.any():
         log.warning(f"Unlike any simulated canopy, and not to be trusted: {count(outside.sum(), 'row')}.")

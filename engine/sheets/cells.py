@@ -19,6 +19,7 @@ from ..messages import InputError, listing, log
 Cell = str | float | dt.date
 MAX_BYTES = 200 * 2**20
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_GUARDED = ("'=", "'+", "'-", "'@")
 _SEPARATORS = ("\t", ";", ",", "|")
 
 
@@ -85,7 +86,8 @@ def _text(path: Path) -> tuple[list[list[Cell]], str]:
         if not _regularity(text, separator)[0] and path.suffix.lower() != ".csv":
             return _spaced(text), " "
         reader = _reader(text, separator, strict=True)
-        return [[cell.strip() for cell in row] for row in reader], separator
+        # An apostrophe before a formula sign only keeps a spreadsheet from running the text.
+        return [[cell[cell.startswith(_GUARDED) :].strip() for cell in row] for row in reader], separator
     except csv.Error:
         raise InputError(
             f"'{path.name}' has a quotation mark that is never closed, or text after a closing one."

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ..messages import InputError, count, listing, log
 from ..season.stages import stage_code
 from ..table import Table, alike, group_rows, is_null, nulls, objects
 from .dates import split_header, to_dates
-from .matching import Key, attach, id_column, match_keys, unmatched_rows
+from .matching import ID_NAMES, Key, attach, id_column, match_keys, unmatched_rows
 from .sheet import Sheet, column_name, read_sheet
 
 Readings = tuple[np.ndarray, np.ndarray, np.ndarray]
@@ -65,6 +66,20 @@ def join_measurements(
             "a trait of the whole season such as yield, enter 'none' as the date column."
         )
     return attach(table, joined)
+
+
+class Listed(NamedTuple):
+    traits: str
+
+
+def list_traits(
+    file: str | Path, *, file_id: str = "", file_date: str = "", date_order: str = "auto", sheet: str = ""
+) -> Listed:
+    """The columns that `join_measurements` would add, separated by semicolons."""
+    source = read_sheet(file, sheet)
+    ids = source.find(file_id) if file_id else source.first_of(ID_NAMES) or ""
+    log.info(f"The traits are: {listing(traits := _traits(source, ids, file_date, date_order), None)}.")
+    return Listed(";".join(traits))
 
 
 def _traits(sheet: Sheet, ids: str, file_date: str, order: str) -> dict[str, Readings]:

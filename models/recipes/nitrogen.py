@@ -144,10 +144,8 @@ def select_bands(
     columns, wavelengths = spectra_in(data.names)[0]
     chosen = choose_bands(data, columns, method)
     names, centres = [data.names[i] for i in chosen.columns], np.array(wavelengths)[np.isin(columns, chosen.columns)]
-    log.info(
-        found
-        := f"{method.upper()} chose {len(names)} of {len(columns)} bands: {listing((f'{nm:g}' for nm in centres), None)} nm."
-    )
+    found = f"{method.upper()} chose {len(names)} of {len(columns)} bands: "
+    log.info(found := f"{found}{listing((f'{nm:g}' for nm in centres), None)} nm.")
     if report:
         page = Page(f"Bands for {lesson.targets[0].name}")
         page.paragraph(found)

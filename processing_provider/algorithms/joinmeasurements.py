@@ -22,11 +22,7 @@ class JoinMeasurements(Algorithm):
         Layer("INPUT", "Feature table", "One row per plot and date.", argument="table"),
         common.table_file("Measurements", "With a column of plot ids."),
         common.FILE_ID,
-        Text(
-            "FILE_DATE",
-            "Date column in the file",
-            "If empty, it is found by its name or content. Enter 'none' for a trait of the whole season.",
-        ),
+        common.FILE_DATE,
         Text("COLUMNS", "Columns to join", "Their headers, separated by commas. If empty, all."),
         Number(
             "MAX_DAYS",

@@ -10,7 +10,9 @@ from ..run import Run
 
 REPAIR = Flag("REPAIR", "Repair", "Removes the engine and installs it afresh. Your data and models are not touched.")
 DEEP_LEARNING = Flag(
-    "DEEP_LEARNING", "Deep learning", "Adds torch for the three networks. It is otherwise installed on their first use."
+    "DEEP_LEARNING",
+    "Deep learning",
+    "Adds torch for the three networks, about 900 MB. It is otherwise installed on their first use.",
 )
 CUDA = Flag(
     "CUDA", "For an NVIDIA graphics card", "Takes the build of torch for your card, which is several GB.", advanced=True
@@ -20,7 +22,7 @@ CUDA = Flag(
 class Setup(Algorithm):
     """Installs the engine that does FieldTraits' calculations, or checks the one that is there.
 
-    Run it once after installing or updating the plugin. It downloads about 200 MB into your user folder, needs no
+    Run it once after installing or updating the plugin. It takes about 700 MB in your user folder, needs no
     administrator rights, and changes nothing in QGIS. It follows QGIS's proxy settings.
     """
 

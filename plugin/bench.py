@@ -1,0 +1,114 @@
+"""What the panel's pages share: the state, the running job, the map, and the results folder."""
+
+from __future__ import annotations
+
+import html
+import re
+from itertools import count
+from pathlib import Path
+
+from qgis.core import Qgis, QgsMapLayer, QgsProject, QgsRasterLayer, QgsVectorLayer
+from qgis.gui import QgisInterface
+from qgis.PyQt.QtCore import QObject, pyqtSignal
+
+from ..processing_provider import environment
+from .jobs import Jobs
+from .state import State, load_state, save_state
+from .words import tr
+
+
+class Workbench(QObject):
+    changed = pyqtSignal()
+    loaded = pyqtSignal()
+    """Another project's state has taken the place of the old one."""
+    finished_step = pyqtSignal(int)
+    """Asks for that page to be shown."""
+
+    def __init__(self, iface: QgisInterface, parent: QObject) -> None:
+        super().__init__(parent)
+        self.iface, self.canvas, self.project = iface, iface.mapCanvas(), QgsProject.instance()
+        self.state, self.jobs, self.keeps_state = State(), Jobs(self), True
+        self.jobs.changed.connect(self.changed)
+        self.jobs.failed.connect(lambda text: self.say([text], Qgis.MessageLevel.Critical))
+        self.jobs.warned.connect(self.say)
+        self._links = [
+            (self.project.cleared, self.load),
+            (self.project.readProject, self.load),
+            (self.project.writeProject, self.save),
+            (self.project.layersRemoved, self.announce),
+        ]
+        for signal, slot in self._links:
+            signal.connect(slot)
+
+    def close(self) -> None:
+        for signal, slot in self._links:
+            signal.disconnect(slot)
+        self.jobs.cancel(wait=True)
+        dirty = self.project.isDirty()
+        self.save()
+        self.project.setDirty(dirty)
+
+    def load(self) -> None:
+        self.jobs.cancel()
+        state = load_state(self.project)
+        self.state, self.keeps_state = state or State(), state is not None
+        if state is None:
+            self.say([tr("This project's panel was saved by a newer FieldTraits, or is damaged. It is left as it is.")])
+        self.loaded.emit()
+        self.changed.emit()
+
+    def save(self) -> None:
+        if self.keeps_state:
+            save_state(self.state, self.project)
+
+    def announce(self) -> None:
+        self.changed.emit()
+
+    def touch(self) -> None:
+        """The state has changed."""
+        self.project.setDirty(True)
+        self.changed.emit()
+
+    def say(self, texts: list[str], level: Qgis.MessageLevel = Qgis.MessageLevel.Warning) -> None:
+        """The first text in the message bar, and all behind its button."""
+        first = html.escape(texts[0] + (" " + tr("({} more)").format(len(texts) - 1) if texts[1:] else ""))
+        seconds = 0 if level == Qgis.MessageLevel.Critical else 15
+        self.iface.messageBar().pushMessage("FieldTraits", first, "\n\n".join(texts), level, seconds)
+
+    def obstacle(self, needs_folder: bool = True) -> str:
+        """Why no job can start now, if so."""
+        if self.jobs.busy:
+            return tr("Wait for the running job, or cancel it.")
+        if environment.engine_python() is None:
+            return tr("Install the engine first.")
+        return tr("Choose a folder for the results first.") if needs_folder and not self.state.folder else ""
+
+    def new_stem(self, name: str) -> str:
+        """A path in the results folder with which no file starts, so that nothing is ever replaced."""
+        folder, name = Path(self.state.folder, name).parent, re.sub(r"[^\w-]+", "-", Path(name).name)[:60]
+        folder.mkdir(parents=True, exist_ok=True)
+        taken = {file.name.partition(".")[0].lower() for file in folder.iterdir()}
+        stems = (name if number == 1 else f"{name}-{number}" for number in count(1))
+        return str(folder / next(stem for stem in stems if stem.lower() not in taken))
+
+    def layers_of(self, path: str) -> list[QgsMapLayer]:
+        return [
+            layer
+            for layer in self.project.mapLayers().values()
+            if path and Path(layer.source().split("|")[0]) == Path(path)
+        ]
+
+    def add_layer(self, path: str, name: str, raster: bool = False) -> QgsMapLayer | None:
+        """Rasters go below the vector layers of the panel's group."""
+        layer = QgsRasterLayer(path, name) if raster else QgsVectorLayer(path, name)
+        if not layer.isValid():
+            return None
+        root = self.project.layerTreeRoot()
+        group = root.findGroup("FieldTraits") or root.insertGroup(0, "FieldTraits")
+        above = sum(isinstance(node.layer(), QgsVectorLayer) for node in group.findLayers()) if raster else 0
+        group.insertLayer(above, self.project.addMapLayer(layer, False)).setExpanded(not raster)
+        return layer
+
+    def set_visible(self, layer: QgsMapLayer, visible: bool) -> None:
+        if node := self.project.layerTreeRoot().findLayer(layer):
+            node.setItemVisibilityChecked(visible)

@@ -1,0 +1,138 @@
+"""The panel: four steps, the first-use offer above them, and the running job below."""
+
+from __future__ import annotations
+
+from qgis.gui import QgisInterface, QgsDockWidget, QgsScrollArea
+from qgis.PyQt.QtCore import QSize, QTimer
+from qgis.PyQt.QtWidgets import QFileDialog, QFrame, QLabel, QProgressBar, QTabWidget, QVBoxLayout, QWidget
+
+from ..processing_provider import environment
+from .bench import Workbench
+from .pages.flights import FlightsPage
+from .pages.plots import PlotsPage
+from .pages.results import ResultsPage
+from .pages.traits import TraitsPage
+from .widgets import Note, button, file_field, in_line
+from .words import tr
+from .work import starting
+
+
+class _Tabs(QTabWidget):
+    def sizeHint(self) -> QSize:
+        return QSize(self.fontMetrics().averageCharWidth() * 54, 400)
+
+
+class Dock(QgsDockWidget):
+    def __init__(self, iface: QgisInterface) -> None:
+        super().__init__("FieldTraits", iface.mainWindow())
+        self.setObjectName("FieldTraitsDock")
+        self.bench = bench = Workbench(iface, self)
+        self.flights, self.plots, self.traits, self.results = self.pages = (
+            FlightsPage(bench),
+            PlotsPage(bench),
+            TraitsPage(bench),
+            ResultsPage(bench),
+        )
+        self.welcome, self.folder, self.tabs = Note(), file_field(), _Tabs()
+        self.install = button(tr("Install the engine"), lambda: bench.jobs.start(starting.install()), "downloading_svg")
+        self.example = button(tr("Open the example trial"), self._open_example, "mActionFileOpen")
+        self.next = button("", lambda: self.tabs.setCurrentIndex(self.tabs.currentIndex() + 1), "mActionArrowRight")
+        self.status, self.bar, self.cancel = Note(), QProgressBar(), button(tr("Cancel"), bench.jobs.cancel)
+        self.progress = in_line(self.bar, self.cancel)
+        self.folder.setDialogTitle(tr("A folder for the results"))
+        self.folder.lineEdit().setPlaceholderText(tr("Where the results are saved"))
+        self.tabs.setUsesScrollButtons(False)
+        for page in self.pages:
+            scroll = QgsScrollArea()
+            scroll.setWidgetResizable(True)
+            scroll.setVerticalOnly(True)
+            scroll.setFrameShape(QFrame.Shape.NoFrame)
+            scroll.setWidget(page)
+            self.tabs.addTab(scroll, page.title)
+        self.setWidget(QWidget())
+        layout = QVBoxLayout(self.widget())
+        layout.setContentsMargins(4, 4, 4, 4)
+        self.folder_line = in_line(QLabel(tr("Folder")), self.folder)
+        for widget in (
+            self.welcome,
+            self.install,
+            self.example,
+            self.folder_line,
+            self.tabs,
+            self.next,
+            self.status,
+            self.progress,
+        ):
+            layout.addWidget(widget, widget is self.tabs)
+
+        self.timer = QTimer(self)
+        self.timer.setInterval(150)
+        self.timer.timeout.connect(self._show_progress)
+        self.folder.fileChanged.connect(self._set_folder)
+        self.tabs.currentChanged.connect(self._turn)
+        self.visibilityChanged.connect(lambda _: self._turn(self.tabs.currentIndex()))
+        bench.finished_step.connect(self.tabs.setCurrentIndex)
+        bench.loaded.connect(lambda: self.tabs.setCurrentIndex(bench.state.page))
+        bench.changed.connect(self.refresh)
+        bench.load()
+
+    def refresh(self) -> None:
+        state, busy, ready = self.bench.state, self.bench.jobs.busy, environment.engine_python() is not None
+        empty = not (state.flights or state.plots)
+        if not ready:
+            self.welcome.say(
+                tr(
+                    "FieldTraits calculates in an engine of its own. It is installed once, in a few minutes, and "
+                    "takes about 700 MB."
+                ),
+                "doubtful",
+            )
+        else:
+            self.welcome.say(tr("Add your flights below, or try everything on a simulated trial.") * empty)
+        self.install.setVisible(not ready)
+        self.example.setVisible(ready and empty)
+        for widget in (self.install, self.example, self.folder):
+            widget.setEnabled(not busy)
+        if self.folder.filePath() != state.folder:
+            self.folder.setFilePath(state.folder)
+        at = self.tabs.currentIndex()
+        for number, page in enumerate(self.pages):
+            self.tabs.setTabText(number, f"{'✓' if page.done() else number + 1} {page.title}")
+        self.pages[at].refresh()
+        self.folder_line.setVisible(at == 0 or not state.folder)
+        self.next.setVisible(at < 3 and self.pages[at].done() and not busy)
+        self.next.setText(tr("Next: {}").format(self.pages[min(at + 1, 3)].title))
+        self.progress.setVisible(busy)
+        (self.timer.start if busy else self.timer.stop)()
+        self._show_progress()
+
+    def _show_progress(self) -> None:
+        text, percent = self.bench.jobs.status()
+        self.status.say(text and f"{text}…")
+        self.bar.setRange(0, 100 if percent else 0)
+        self.bar.setValue(int(percent))
+
+    def _set_folder(self, path: str) -> None:
+        if path != self.bench.state.folder:
+            self.bench.state.folder = path
+            self.bench.touch()
+
+    def _turn(self, number: int) -> None:
+        self.bench.state.page = number
+        for page in self.pages:
+            if not page.isVisible():
+                page.put_down_tools()
+        self.refresh()
+
+    def _open_example(self) -> None:
+        if not self.bench.state.folder:
+            self._set_folder(QFileDialog.getExistingDirectory(self, tr("A folder for the example and its results")))
+        if self.bench.state.folder:
+            self.bench.jobs.start(starting.example(self.bench))
+
+    def close_down(self) -> None:
+        self.bench.close()
+        self.bench.changed.disconnect(self.refresh)
+        self.visibilityChanged.disconnect()
+        for page in self.pages:
+            page.close_down()

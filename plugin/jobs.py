@@ -1,0 +1,142 @@
+"""Runs a script's Processing algorithms one after another, as background tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import Any, NamedTuple
+
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProject,
+)
+from qgis.PyQt.QtCore import QObject, pyqtSignal
+
+
+class Step(NamedTuple):
+    text: str
+    algorithm: str
+    parameters: dict[str, Any]
+
+
+Script = Generator[Step, dict[str, Any], Any]
+"""Yields steps, and is sent the results of each. Between them it runs on the main thread."""
+
+
+class Refusal(Exception):
+    """A script cannot go on, for a reason that the user can mend."""
+
+
+class _Feedback(QgsProcessingFeedback):
+    def __init__(self) -> None:
+        super().__init__(False)
+        self.warnings: list[str] = []
+        self.errors: list[str] = []
+        self.text = ""
+
+    def pushWarning(self, warning: str) -> None:
+        self.warnings.append(warning)
+
+    def reportError(self, error: str, fatalError: bool = False) -> None:
+        self.errors.append(error)
+
+    def setProgressText(self, text: str) -> None:
+        self.text = text
+
+
+class _Running(NamedTuple):
+    task: QgsProcessingAlgRunnerTask
+    context: QgsProcessingContext
+    feedback: _Feedback
+
+
+_alive: list[_Running] = []  # A task uses its context until it has ended, even after a cancel.
+
+
+class Jobs(QObject):
+    changed = pyqtSignal()
+    failed = pyqtSignal(str)
+    warned = pyqtSignal(list)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.script: Script | None = None
+        self.running: _Running | None = None
+        self.warnings: list[str] = []
+        self.text = ""
+
+    @property
+    def busy(self) -> bool:
+        return self.script is not None
+
+    def status(self) -> tuple[str, float]:
+        """What is being done, and its progress in percent."""
+        return (self.running.feedback.text or self.text, self.running.feedback.progress()) if self.running else ("", 0)
+
+    def start(self, script: Script) -> None:
+        if not self.busy:
+            self.script, self.warnings = script, []
+            self._advance(None)
+
+    def cancel(self, wait: bool = False) -> None:
+        if self.running:
+            self.running.feedback.cancel()
+            self.running.task.cancel()
+        self.warnings = []
+        self._end()
+        for running in list(_alive) if wait else ():
+            running.task.waitForFinished(5000)
+
+    def _advance(self, results: Any) -> None:
+        try:
+            step = self.script.send(results) if self.script else None
+        except StopIteration:
+            step = None
+        except (Refusal, OSError) as reason:
+            self._end(str(reason))
+            return
+        except BaseException:
+            self._end()
+            raise
+        if step is None:
+            self._end()
+            return
+        context, feedback = QgsProcessingContext(), _Feedback()
+        context.setProject(QgsProject.instance())
+        context.setInvalidGeometryCheck(Qgis.InvalidGeometryCheck.NoCheck)
+        algorithm = QgsApplication.processingRegistry().algorithmById(
+            step.algorithm if ":" in step.algorithm else f"fieldtraits:{step.algorithm}"
+        )
+        self.text = step.text
+        self.running = running = _Running(
+            QgsProcessingAlgRunnerTask(algorithm, step.parameters, context, feedback), context, feedback
+        )
+        _alive.append(running)
+        running.task.executed.connect(lambda succeeded, found: self._executed(running, succeeded, found))
+        QgsApplication.taskManager().addTask(running.task)
+        self.changed.emit()
+
+    def _executed(self, running: _Running, succeeded: bool, results: dict[str, Any]) -> None:
+        _alive.remove(running)
+        if running is not self.running:
+            return
+        self.running = None
+        self.warnings += running.feedback.warnings
+        if succeeded:
+            layers = {
+                key: running.context.takeResultLayer(value) for key, value in results.items() if isinstance(value, str)
+            }
+            self._advance({key: value if layers.get(key) is None else layers[key] for key, value in results.items()})
+        else:
+            self._end("" if running.feedback.isCanceled() else next(iter(running.feedback.errors), self.text))
+
+    def _end(self, error: str = "") -> None:
+        self.script, self.running = None, None
+        self.changed.emit()
+        if self.warnings:
+            self.warned.emit(list(dict.fromkeys(self.warnings)))
+        if error:
+            self.failed.emit(error)

@@ -1,0 +1,76 @@
+"""The dialog in which a flight's sensor, bands, scale and date are set."""
+
+from __future__ import annotations
+
+import re
+
+from qgis.PyQt.QtWidgets import QDialog, QDialogButtonBox, QWidget
+
+from ...processing_provider.common import THERMAL_UNIT
+from ...resources import catalogue
+from ..state import Flight
+from ..widgets import Note, choice, date_field, form_in, refill, show_row, text_field
+from ..words import tr
+
+
+class CorrectionDialog(QDialog):
+    def __init__(self, flight: Flight, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(flight.name)
+        kinds = {
+            "optical": tr("An orthomosaic or a cube"),
+            "thermal": tr("A thermal image"),
+            "surface": tr("A surface model of the crop"),
+            "terrain": tr("A terrain or bare-soil model"),
+        }
+        self.kind, self.date = choice({"cloud": tr("A point cloud")} if flight.kind == "cloud" else kinds), date_field()
+        self.sensor = choice(
+            {"unknown": tr("Another camera")} | {name: row["name"] for name, row in catalogue("sensors").items()}
+        )
+        self.bands, self.scale = (
+            text_field("blue, green, red, rededge, nir"),
+            text_field(tr("32768 from Metashape; empty for raw counts")),
+        )
+        self.thermal_unit = choice({name: name for name in THERMAL_UNIT.options})
+        self.hint = Note(
+            tr(
+                "List the bands in the file's order, which depends on the stitching program. Leave them empty to keep "
+                "the file's own."
+            )
+        )
+        self.bands.setText(", ".join(re.findall(r"band \d+ = (\w+)", flight.bands)) * bool(flight.originals))
+        self.bands.setMinimumWidth(self.fontMetrics().averageCharWidth() * 44)
+        for box, value in ((self.kind, flight.kind), (self.sensor, flight.sensor)):
+            refill(box, {box.itemData(i): box.itemText(i) for i in range(box.count())}, value)
+        self.date.setText(flight.date)
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        self.form = form_in(self)
+        labels = (
+            tr("This is"),
+            tr("Flown on"),
+            tr("Camera"),
+            tr("Bands"),
+            "",
+            tr("100% is stored as"),
+            tr("Thermal unit"),
+        )
+        for label, field in zip(
+            labels, (self.kind, self.date, self.sensor, self.bands, self.hint, self.scale, self.thermal_unit)
+        ):
+            self.form.addRow(label, field)
+        self.form.addRow(buttons)
+        self.kind.currentIndexChanged.connect(self._adapt)
+        self._adapt()
+
+    def _adapt(self) -> None:
+        for field in (self.sensor, self.bands, self.hint, self.scale):
+            show_row(self.form, field, self.kind.currentData() == "optical")
+        show_row(self.form, self.thermal_unit, self.kind.currentData() in ("optical", "thermal"))
+
+    def parameters(self) -> dict[str, str]:
+        """For Prepare flight."""
+        own = {"SENSOR": self.sensor.currentData(), "BANDS": self.bands.text(), "SCALE": self.scale.text()}
+        shared = {"DATE": self.date.text().strip(), "THERMAL_UNIT": self.thermal_unit.currentData()}
+        return shared | ({"BANDS": "thermal"} if self.kind.currentData() == "thermal" else own)

@@ -1,0 +1,77 @@
+"""One plot: its value and interval, its season with the measurements, and its spectrum."""
+
+from __future__ import annotations
+
+import re
+from datetime import date
+from typing import Any
+
+from qgis.PyQt.QtWidgets import QVBoxLayout, QWidget
+
+from ..chart import Chart
+from ..state import Result
+from ..widgets import Note, in_line
+from ..words import shown, tr
+
+CENTRES = {"blue": 475, "green": 560, "red": 668, "rededge": 717, "nir": 840}  # nm, roughly
+
+
+def _spectrum(row: dict[str, Any]) -> list[tuple[float, float]]:
+    """A cube's if there is one; else the bands of the camera that has NIR."""
+    known = {name: value for name, value in row.items() if isinstance(value, float)}
+    narrow = [
+        (float(f"{m[1]}.{m[2] or 0}"), known[m[0]])
+        for m in map(re.compile(r"wl_(\d+)(?:_(\d))?").fullmatch, known)
+        if m
+    ]
+    broad = {
+        CENTRES[m[1]]: known[m[0]]
+        for m in map(re.compile(r"band_(blue|green|red|rededge|nir)(_.*)?").fullmatch, known)
+        if m and not (m[2] == "_rgb" and "band_nir" in known)
+    }
+    return sorted(narrow or broad.items())
+
+
+class Details(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.summary, self.season, self.spectrum, layout = Note(), Chart(), Chart(), QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self.summary)
+        layout.addWidget(in_line(self.season, self.spectrum))
+        self.clear()
+
+    def clear(self) -> None:
+        self.summary.say(tr("Click a plot on the map or in the table."))
+        for chart in (self.season, self.spectrum):
+            chart.draw("", [], str)
+
+    def show_plot(self, result: Result, rows: list[dict[str, Any]], day: str) -> None:
+        """`rows` are the plot's, one for each date."""
+        column, trait = result.column, result.column.removeprefix("pred_")
+        rows = [{name.lower(): value for name, value in row.items()} for row in rows]
+        now = next((row for row in rows if row.get("date") == day), rows[0])
+        text = tr("Plot {}: {}").format(
+            now["plot_id"], f"{shown(now[column])} {result.unit}".strip() if now[column] is not None else tr("no data")
+        )
+        if now.get(f"{column}_low") is not None:
+            text += " " + tr("(90%: {} to {})").format(shown(now[f"{column}_low"]), shown(now[f"{column}_high"]))
+        if now.get(f"{column}_class") not in (None, now[column]):
+            text += f", {now[f'{column}_class']}"
+        if now.get(trait) is not None:
+            text += "; " + tr("measured {}").format(shown(now[trait]))
+        outside = now.get(f"{column}_outside")
+        self.summary.say(
+            text + (". " + tr("It is unlike the training data.") if outside else ""), "doubtful" if outside else ""
+        )
+
+        def series(name: str) -> list[tuple[float, float]]:
+            dated = (row for row in rows if row.get("date") and isinstance(row.get(name), (int, float)))
+            return sorted((date.fromisoformat(row["date"]).toordinal(), row[name]) for row in dated)
+
+        line, band = series(column), series(f"{column}_low") + series(f"{column}_high")[::-1]
+        title = tr("Season; measured in orange") if series(trait) else tr("Season")
+        self.season.draw(
+            title, line if len(line) > 1 else [], lambda x: str(date.fromordinal(int(x)))[5:], band, series(trait)
+        )
+        self.spectrum.draw(tr("Spectrum"), _spectrum(now), lambda nm: f"{nm:.0f} nm")

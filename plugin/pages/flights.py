@@ -1,0 +1,163 @@
+"""Step 1: the flights."""
+
+from __future__ import annotations
+
+from qgis.core import Qgis, QgsApplication, QgsGeometry
+from qgis.PyQt.QtGui import QDragEnterEvent, QDropEvent, QIcon
+from qgis.PyQt.QtWidgets import QFileDialog, QHeaderView, QInputDialog, QTreeWidget, QTreeWidgetItem
+
+from ...resources import catalogue
+from ..bench import Workbench
+from ..state import Flight
+from ..tools.outlines import OutlineTool, rubber_band
+from ..widgets import Buttons, Note, Page, button
+from ..words import tr
+from ..work import flights
+from ..work.measuring import trouble
+from .correction import CorrectionDialog
+
+KINDS = "*.tif *.tiff *.vrt *.hdr *.las *.laz"
+
+
+class FlightsPage(Page):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.title = tr("Flights")
+        self.setAcceptDrops(True)
+        self.list, self.about, self.listed = QTreeWidget(), Note(), ""
+        self.list.setHeaderLabels([tr("Date"), tr("Sensor"), tr("File")])
+        self.list.setRootIsDecorated(False)
+        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.list.setMinimumHeight(150)
+        self.list.itemSelectionChanged.connect(self.refresh)
+        self.list.itemDoubleClicked.connect(lambda: self._show())
+        self.panel_tool, self.marks = OutlineTool(bench.canvas), rubber_band(bench.canvas)
+        self.panels: list[tuple[QgsGeometry, str]] = []
+        self.panel_tool.drawn.connect(self._add_panel)
+        self.panel_tool.activated.connect(self._start_marking)
+
+        self.adding = Buttons(
+            button(tr("Add files…"), self._add_files, "mActionAddRasterLayer"),
+            button(tr("Add a folder…"), self._add_folder, "mIconFolder"),
+        )
+        self.editing = Buttons(
+            button(tr("Show"), self._show), button(tr("Correct…"), self._correct), button(tr("Remove"), self._remove)
+        )
+        self.calibrating = Buttons(
+            self.tool_button(tr("Mark panels"), self.panel_tool, "mActionCapturePolygon"),
+            button(tr("Calibrate"), self._calibrate),
+        )
+        for widget in (self.adding, self.list, self.about, self.editing, self.calibrating):
+            self.form.addRow(widget)
+
+    def done(self) -> bool:
+        return bool(self.bench.state.flights) and not any(map(trouble, self.bench.state.flights))
+
+    def chosen(self) -> Flight | None:
+        rows = [self.list.indexOfTopLevelItem(item) for item in self.list.selectedItems()]
+        return self.bench.state.flights[rows[0]] if rows and rows[0] < len(self.bench.state.flights) else None
+
+    def refresh(self) -> None:
+        bench, everything = self.bench, self.bench.state.flights
+        if self.listed != repr(everything):
+            self.listed = repr(everything)
+            self._fill(everything)
+        flight, busy = self.chosen(), bench.jobs.busy
+        if flight is None:
+            self.about.say("" if everything else tr("You can also drop files or a season's folder here."))
+        elif problem := trouble(flight):
+            self.about.say(f"{problem} {tr('Correct it, or remove it.')}", "bad")
+        elif flight.units == "counts" and flight.sensor != "rgb":
+            self.about.say(
+                f"{flight.bands}. {tr('These are raw counts: give their scale under Correct, or calibrate.')}",
+                "doubtful",
+            )
+        else:
+            self.about.say("; ".join(filter(None, [flight.bands, flight.units])))
+        unchosen = tr("Select a flight to see its bands, or to correct it.") * (flight is None)
+        self.adding.gate(bench.obstacle(needs_folder=False), busy=busy)
+        self.editing.gate(unchosen, unchosen or bench.obstacle(), unchosen or bench.obstacle(False), busy=busy)
+        image = flight is not None and flight.kind in ("optical", "thermal") and not flight.problem
+        self.editing.setVisible(bool(everything))
+        self.calibrating.setVisible(image)
+        unmarked = tr("To calibrate, click round each panel and end with a right click.") * (not self.panels)
+        self.calibrating.gate(bench.obstacle(), bench.obstacle() or unmarked, busy=busy)
+
+    def _fill(self, everything: list[Flight]) -> None:
+        self.list.blockSignals(True)
+        self.list.clear()
+        for flight in everything:
+            sensor = catalogue("sensors").get(flight.sensor, {}).get("name", flight.sensor).removeprefix("MicaSense ")
+            item = QTreeWidgetItem(self.list, [flight.date, sensor or "?", flight.name])
+            item.setIcon(0, QgsApplication.getThemeIcon("/mIconWarning.svg") if trouble(flight) else QIcon())
+        first = next((row for row, flight in enumerate(everything) if trouble(flight)), None)
+        if first is not None:
+            self.list.setCurrentItem(self.list.topLevelItem(first))
+        self.list.blockSignals(False)
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()) and not self.bench.obstacle(False):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self._add([url.toLocalFile() for url in event.mimeData().urls()])
+
+    def _add(self, paths: list[str]) -> None:
+        if any(paths):
+            self.bench.jobs.start(flights.add(self.bench, list(filter(None, paths))))
+
+    def _add_files(self) -> None:
+        self._add(QFileDialog.getOpenFileNames(self, tr("Add flights"), "", f"{tr('Flights')} ({KINDS});;*")[0])
+
+    def _add_folder(self) -> None:
+        self._add([QFileDialog.getExistingDirectory(self, tr("Add a folder of flights"))])
+
+    def _show(self) -> None:
+        if flight := self.chosen():
+            flights.show(self.bench, flight)
+
+    def _remove(self) -> None:
+        if flight := self.chosen():
+            self.bench.state.flights.remove(flight)
+            self.bench.touch()
+
+    def _correct(self) -> None:
+        if (flight := self.chosen()) and (dialog := CorrectionDialog(flight, self)).exec():
+            self.bench.jobs.start(flights.correct(self.bench, flight, dialog.kind.currentData(), **dialog.parameters()))
+
+    def _start_marking(self) -> None:
+        self._show()
+        self._forget_panels()
+
+    def _forget_panels(self) -> None:
+        self.panels = []
+        self.marks.reset(Qgis.GeometryType.Polygon)
+
+    def _add_panel(self, outline: QgsGeometry) -> None:
+        thermal = (flight := self.chosen()) is not None and flight.kind == "thermal"
+        question = (
+            tr("Its temperature in °C:")
+            if thermal
+            else tr("Its reflectance, such as 0.56, or one value for each band:")
+        )
+        value, accepted = QInputDialog.getText(self, tr("Panel"), question)
+        if accepted and value.strip():
+            self.panels.append((QgsGeometry(outline), value))
+            self.marks.addGeometry(outline, None)
+            self.refresh()
+
+    def _calibrate(self) -> None:
+        if flight := self.chosen():
+            self.bench.jobs.start(
+                flights.calibrate(self.bench, flight, self.panels, self.bench.canvas.mapSettings().destinationCrs())
+            )
+            self.put_down_tools()
+
+    def put_down_tools(self) -> None:
+        super().put_down_tools()
+        self._forget_panels()
+
+    def close_down(self) -> None:
+        super().close_down()
+        for band in (self.marks, self.panel_tool.band):
+            self.bench.canvas.scene().removeItem(band)

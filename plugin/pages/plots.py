@@ -1,0 +1,284 @@
+"""Step 2: the plots."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsFeature, QgsGeometry, QgsPointXY, QgsWkbTypes
+from qgis.gui import QgsFieldComboBox, QgsMapLayerComboBox
+from qgis.PyQt.QtWidgets import QCheckBox, QInputDialog, QWidget
+
+from ...engine.plots.grid import GridError
+from ...processing_provider.common import TABLE_FILES
+from ..bench import Workbench
+from ..jobs import Script
+from ..tools.corners import CornerTool
+from ..tools.outlines import NudgeTool, OutlineTool
+from ..widgets import (
+    Buttons,
+    Note,
+    Page,
+    button,
+    choice,
+    file_field,
+    form_in,
+    in_line,
+    length,
+    refill,
+    text_field,
+    whole_number,
+)
+from ..words import tr
+from ..work import plots
+from ..work.files import write_shapes
+from ..work.measuring import trouble
+
+
+class PlotsPage(Page):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.title = tr("Plots")
+        self.undoing: list[Callable[[], Any]] = []
+        self.corner_tool, self.draw_tool = CornerTool(bench.canvas), OutlineTool(bench.canvas)
+        self.nudge_tool = NudgeTool(bench.canvas, lambda: plots.plots_layer(bench))
+        self.corner_tool.moved.connect(self._corners_moved)
+        self.draw_tool.drawn.connect(self._add_plot)
+        self.nudge_tool.nudged.connect(self._nudged)
+        ways = {
+            "grid": tr("A grid between four corners"),
+            "draw": tr("Drawing them one by one"),
+            "layer": tr("A layer that I have"),
+        }
+        self.form.addRow(tr("Plots from"), self.keep("plots_from", choice(ways)))
+        self.ways = {"grid": self._grid_part(), "draw": self._drawing_part(), "layer": self._layer_part()}
+        for part in self.ways.values():
+            self.form.addRow(part)
+
+        form, self.flight = self.section(tr("Field book and fit")), choice({})
+        self.joining = Buttons(button(tr("Attach the field book"), self._join))
+        self.fitting = Buttons(
+            button(tr("Align"), self._align),
+            self.tool_button(tr("Nudge"), self.nudge_tool, "mActionMoveFeature"),
+            button(tr("Undo"), self._undo, "mActionUndo"),
+        )
+        form.addRow(tr("Field book"), self.keep("book_file", file_field(TABLE_FILES)))
+        form.addRow(tr("Its id column"), self.keep("book_id", text_field(tr("found by its name"))))
+        form.addRow(self.joining)
+        form.addRow(tr("Align to"), self.flight)
+        form.addRow(self.fitting)
+        self.nudge_hint = Note(tr("Drag a plot. Hold Shift to move its whole range."))
+        form.addRow(self.nudge_hint)
+        for signal in (self.nudge_tool.activated, self.nudge_tool.deactivated):
+            signal.connect(bench.announce)
+
+    def _grid_part(self) -> QWidget:
+        part, auto = QWidget(), tr("auto")
+        form = form_in(part)
+        form.setContentsMargins(0, 0, 0, 0)
+        corners = {
+            "south_west": tr("from SW"),
+            "south_east": tr("from SE"),
+            "north_west": tr("from NW"),
+            "north_east": tr("from NE"),
+        }
+        lines = {
+            tr("Ranges, rows"): {"RANGES": whole_number(4, 1, 10_000), "ROWS": whole_number(10, 1, 10_000)},
+            tr("Length, width"): {"PLOT_LENGTH": length("", auto), "PLOT_WIDTH": length("", auto)},
+            tr("Alley, gap"): {"ALLEY": length(), "ROW_GAP": length()},
+            tr("Borders"): {"BORDER_RANGES": whole_number(0, 0, 20), "BORDER_ROWS": whole_number(0, 0, 20)},
+            tr("Unit, rows run"): {
+                "UNIT": choice({"metres": tr("metres"), "feet": tr("feet")}),
+                "ROW_DIRECTION": choice({"auto": auto, "north_south": tr("N–S"), "east_west": tr("E–W")}),
+            },
+            tr("Numbers"): {
+                "NUMBERING": choice({"sequence": "1, 2…", "hundreds": "101, 102…"}),
+                "START_CORNER": choice(corners),
+            },
+            "": {
+                "NUMBER_ALONG": choice({"range": tr("by range"), "row": tr("by row")}),
+                "SERPENTINE": QCheckBox(tr("serpentine")),
+            },
+        }
+        self.grid_names, self.grid_note = [name for line in lines.values() for name in line], Note()
+        self.gridding = Buttons(
+            self.tool_button(tr("Click corners"), self.corner_tool, "mActionCapturePoint"),
+            button(tr("Make plots"), self._make_grid, "mActionAdd"),
+        )
+        for label, line in lines.items():
+            form.addRow(label, in_line(*(self.keep(name, field) for name, field in line.items())))
+        form.addRow(self.grid_note)
+        form.addRow(self.gridding)
+        return part
+
+    def _drawing_part(self) -> QWidget:
+        self.drawing, part = (
+            Buttons(self.tool_button(tr("Draw a plot"), self.draw_tool, "mActionCapturePolygon")),
+            QWidget(),
+        )
+        form = form_in(part)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow(Note(tr("Click round a plot and end with a right click. It is added to the plots that are there.")))
+        form.addRow(self.drawing)
+        return part
+
+    def _layer_part(self) -> QWidget:
+        self.layer, self.id_field, part = QgsMapLayerComboBox(), QgsFieldComboBox(), QWidget()
+        self.layer.setFilters(Qgis.LayerFilter.PolygonLayer)
+        self.layer.layerChanged.connect(self._layer_chosen)
+        self.taking, form = Buttons(button(tr("Use this layer"), self._take_layer)), form_in(part)
+        form.setContentsMargins(0, 0, 0, 0)
+        form.addRow(tr("Layer"), self.layer)
+        form.addRow(tr("Plot id column"), self.id_field)
+        form.addRow(self.taking)
+        self._layer_chosen()
+        return part
+
+    def done(self) -> bool:
+        return bool(self.bench.state.plots)
+
+    def restore(self) -> None:
+        super().restore()
+        state, self.undoing = self.bench.state, []
+        self.corner_tool.preview.corners = [QgsPointXY(*corner) for corner in state.corners]
+        self.corner_tool.preview.crs = QgsCoordinateReferenceSystem(state.corners_crs)
+
+    def grid_options(self) -> dict[str, Any]:
+        return {name: self.value(name) for name in self.grid_names}
+
+    def refresh(self) -> None:
+        bench, state, busy = self.bench, self.bench.state, self.bench.jobs.busy
+        for way, part in self.ways.items():
+            part.setVisible(way == self.value("plots_from"))
+        try:
+            self.grid_note.say(self.corner_tool.preview.lay_out(self.grid_options()))
+            unfit = tr("Click the block's four outer corners on the map ({} so far).").format(len(state.corners)) * (
+                len(state.corners) < 4
+            )
+        except GridError as error:
+            self.grid_note.say(str(error), "bad")
+            unfit = tr("Drag the corners, or change the numbers.")
+        obstacle, unplaced = (
+            bench.obstacle(),
+            tr("Show a flight or a map first.") * (not bench.canvas.mapSettings().destinationCrs().isValid()),
+        )
+        lacking = obstacle or tr("Make the plots first.") * (not state.plots)
+        self.gridding.gate(unplaced, obstacle or unfit, busy=busy)
+        self.drawing.gate(obstacle or unplaced, busy=busy)
+        self.taking.gate(
+            obstacle or tr("Add your layer of plots to the project.") * (self.layer.currentLayer() is None), busy=busy
+        )
+        self.joining.gate(lacking or tr("Choose the field book's file.") * (not self.value("book_file")), busy=busy)
+        usable = [
+            (row, f) for row, f in enumerate(state.flights) if f.kind in ("optical", "surface") and not trouble(f)
+        ]
+        refill(
+            self.flight,
+            {
+                row: f"{f.date} {f.name.removeprefix(f.date).lstrip('_- ')}"
+                for row, f in sorted(usable, key=lambda each: each[1].sensor == "hyperspectral")
+            },
+        )
+        nothing = obstacle or tr("There is nothing to undo.") * (not self.undoing)
+        self.fitting.gate(
+            lacking or tr("Add a flight to align to.") * (not usable),
+            lacking,
+            nothing,
+            busy=busy or bool(lacking or usable),
+        )
+        self.nudge_hint.setVisible(bench.canvas.mapTool() is self.nudge_tool)
+
+    def _corners_moved(self) -> None:
+        preview, state = self.corner_tool.preview, self.bench.state
+        state.corners, state.corners_crs = (
+            [[c.x(), c.y()] for c in preview.corners],
+            preview.crs.authid() or f"WKT:{preview.crs.toWkt()}",
+        )
+        self.bench.touch()
+
+    def _start(self, script: Script) -> None:
+        def undoable() -> Script:
+            before = partial(plots.use, self.bench, self.bench.state.plots, self.bench.state.id_field)
+            yield from script
+            self.undoing.append(before)
+
+        self.put_down_tools()
+        self.bench.jobs.start(undoable())
+
+    def _make_grid(self) -> None:
+        self._start(plots.make_grid(self.bench, {name: value or None for name, value in self.grid_options().items()}))
+
+    def _layer_chosen(self) -> None:
+        self.id_field.setLayer(self.layer.currentLayer())
+        names = self.id_field.fields().names()
+        self.id_field.setField(next((name for name in names if "plot" in name.lower()), next(iter(names), "")))
+        self.bench.announce()
+
+    def _take_layer(self) -> None:
+        self._start(plots.take_layer(self.bench, self.layer.currentLayer().id(), self.id_field.currentField()))
+
+    def _join(self) -> None:
+        self._start(plots.join_book(self.bench, self.value("book_file"), self.value("book_id")))
+
+    def _align(self) -> None:
+        self._start(plots.align(self.bench, self.bench.state.flights[self.flight.currentData()]))
+
+    def _undo(self) -> None:
+        self.undoing.pop()()
+        self.bench.touch()
+
+    def _edit(self, change: Callable[[Any], Any]) -> None:
+        """Change the plots' file at once, through its provider."""
+        if (layer := plots.plots_layer(self.bench)) is not None:
+            if not change(layer.dataProvider()):
+                self.bench.say(
+                    [tr("The plots could not be saved."), layer.dataProvider().lastError()], Qgis.MessageLevel.Critical
+                )
+            layer.updateExtents()
+            layer.triggerRepaint()
+            self.bench.touch()
+
+    def _nudged(self, before: dict[int, QgsGeometry], after: dict[int, QgsGeometry]) -> None:
+        self.undoing.append(lambda: self._edit(lambda provider: provider.changeGeometryValues(before)))
+        self._edit(lambda provider: provider.changeGeometryValues(after))
+
+    def _add_plot(self, outline: QgsGeometry) -> None:
+        bench, layer, outline = self.bench, plots.plots_layer(self.bench), QgsGeometry(outline)
+        name, accepted = QInputDialog.getText(
+            self, tr("New plot"), tr("Plot id:"), text=str(1 if layer is None else layer.featureCount() + 1)
+        )
+        if not (accepted and name.strip()):
+            return
+        if layer is None:
+            self.undoing.append(partial(plots.use, bench, ""))
+            plots.use(
+                bench,
+                write_shapes(
+                    f"{bench.new_stem('plots/plots')}.gpkg",
+                    [outline],
+                    bench.canvas.mapSettings().destinationCrs(),
+                    plot_id=[name],
+                ),
+            )
+            return
+        outline.transform(bench.canvas.mapSettings().layerTransform(layer), Qgis.TransformDirection.Reverse)
+        if QgsWkbTypes.isMultiType(layer.wkbType()):
+            outline.convertToMultiType()
+        plot = QgsFeature(layer.fields())
+        plot.setGeometry(outline)
+        plot[bench.state.id_field] = name
+        if layer.fields().lookupField("trial") >= 0:
+            plot["trial"] = layer.maximumValue(layer.fields().lookupField("trial"))
+
+        def add(provider: Any) -> bool:
+            saved, added = provider.addFeatures([plot])
+            self.undoing += [lambda: self._edit(lambda later: later.deleteFeatures([added[0].id()]))] * saved
+            return saved
+
+        self._edit(add)
+
+    def close_down(self) -> None:
+        super().close_down()
+        for item in (self.corner_tool.preview, self.draw_tool.band, self.nudge_tool.band):
+            self.bench.canvas.scene().removeItem(item)

@@ -1,0 +1,108 @@
+"""What the panel knows, as it is kept in the QGIS project. Paths follow the project's, so the folder can move."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsProject
+
+SCOPE, KEY, VERSION = "FieldTraits", "state", 1
+_PATHS = (
+    "folder",
+    "files",
+    "originals",
+    "plots",
+    "features",
+    "measured",
+    "path",
+    "report",
+    "ranking",
+    "ranking_report",
+)
+
+
+@dataclass
+class Flight:
+    files: list[str]
+    kind: str
+    date: str = ""
+    sensor: str = ""
+    bands: str = ""
+    units: str = ""
+    problem: str = ""
+    originals: list[str] = field(default_factory=list)
+    """The files that the user added, where `files` is a corrected or calibrated view of them."""
+    told: bool = False
+    """Whether the kind and date are the user's word, which the file does not carry."""
+
+    @property
+    def name(self) -> str:
+        return Path((self.originals or self.files)[0]).name
+
+
+@dataclass
+class Result:
+    title: str
+    path: str
+    column: str
+    unit: str = ""
+    verdict: str = ""
+    grade: str = ""
+    report: str = ""
+    ranking: str = ""
+    ranking_report: str = ""
+
+
+@dataclass
+class State:
+    folder: str = ""
+    flights: list[Flight] = field(default_factory=list)
+    corners: list[list[float]] = field(default_factory=list)
+    corners_crs: str = ""
+    plots: str = ""
+    id_field: str = "plot_id"
+    measured: dict[str, str] = field(default_factory=dict)
+    """Feature tables, by the fingerprint of all that went into them."""
+    features: str = ""
+    results: list[Result] = field(default_factory=list)
+    shown: int = 0
+    date: str = ""
+    page: int = 0
+    form: dict[str, Any] = field(default_factory=dict)
+    """The values of the panel's fields. The name of a path ends in `_file`."""
+
+
+def _with_paths(value: Any, convert: Callable[[str], str], is_path: bool = False) -> Any:
+    if isinstance(value, dict):
+        return {
+            key: _with_paths(own, convert, is_path or key in _PATHS or key.endswith("_file"))
+            for key, own in value.items()
+        }
+    if isinstance(value, list):
+        return [_with_paths(own, convert, is_path) for own in value]
+    return convert(value) if is_path and value else value
+
+
+def save_state(state: State, project: QgsProject) -> None:
+    if state.folder or state.flights:
+        project.writeEntry(
+            SCOPE, KEY, json.dumps({"version": VERSION, **_with_paths(asdict(state), project.writePath)})
+        )
+
+
+def load_state(project: QgsProject) -> State | None:
+    """None if the project's state is from a newer FieldTraits, or damaged."""
+    try:
+        saved = json.loads(project.readEntry(SCOPE, KEY, "{}")[0])
+        if saved.pop("version", VERSION) > VERSION:
+            return None
+        state = _with_paths(saved, project.readPath)
+        flights = [Flight(**each) for each in state.pop("flights", [])]
+        results = [Result(**each) for each in state.pop("results", [])]
+        return State(**state, flights=flights, results=results)
+    except (ValueError, TypeError, AttributeError):
+        return None

@@ -1,0 +1,245 @@
+"""The parts from which the pages are built."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from qgis.core import QgsApplication
+from qgis.gui import QgsCollapsibleGroupBoxBasic, QgsDoubleSpinBox, QgsFileWidget, QgsMapTool, QgsSpinBox
+from qgis.PyQt.QtCore import Qt, QUrl
+from qgis.PyQt.QtGui import QDesktopServices
+from qgis.PyQt.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFormLayout,
+    QHBoxLayout,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from .bench import Workbench
+from .words import tr
+
+Field = TypeVar("Field", bound=QWidget)
+GRADE_COLOURS = {"good": "33,145,140", "doubtful": "217,144,0", "bad": "196,61,61"}
+
+
+class Note(QLabel):
+    """Plain text that takes no room while it is empty. With a grade, it is boxed in that grade's colour."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__(text)
+        self.setWordWrap(True)
+        self.setTextFormat(Qt.TextFormat.PlainText)
+
+    def say(self, text: str, grade: str = "") -> None:
+        colour = GRADE_COLOURS.get(grade)
+        style = f"QLabel {{ border-left: 4px solid rgb({colour}); background: rgba({colour},40); padding: 4px }}"
+        if (style := style if colour else "") != self.styleSheet():
+            self.setStyleSheet(style)
+        self.setText(text)
+        self.setVisible(bool(text))
+
+
+def button(text: str, action: Callable[[], Any], icon: str = "") -> QPushButton:
+    made = QPushButton(QgsApplication.getThemeIcon(f"/{icon}.svg"), text) if icon else QPushButton(text)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def in_line(*widgets: QWidget) -> QWidget:
+    line = QWidget()
+    layout = QHBoxLayout(line)
+    layout.setContentsMargins(0, 0, 0, 0)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return line
+
+
+class Buttons(QWidget):
+    """A line of buttons, with the reason below it if the first that can be disabled is."""
+
+    def __init__(self, *buttons: QWidget) -> None:
+        super().__init__()
+        self.buttons, self.reason, layout = buttons, Note(), QVBoxLayout(self)
+        font = self.reason.font()
+        font.setItalic(True)
+        self.reason.setFont(font)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(2)
+        layout.addWidget(in_line(*buttons))
+        layout.addWidget(self.reason)
+
+    def gate(self, *reasons: str, busy: bool = False) -> None:
+        """One reason for all, or one each; '' enables. While a job runs, its progress bar is reason enough."""
+        for each, reason in zip(self.buttons, reasons * len(self.buttons)):
+            each.setEnabled(not reason)
+            each.setToolTip(reason)
+        self.reason.say("" if busy else next(filter(None, reasons), ""))
+
+
+def choice(options: Mapping[str, str]) -> QComboBox:
+    box = QComboBox()
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+    box.setMinimumContentsLength(6)
+    refill(box, options)
+    return box
+
+
+def refill(box: QComboBox, options: Mapping[Any, str], preferred: Any = None) -> None:
+    """Set the options without a signal, and keep the chosen one if it is still there."""
+    chosen = box.currentData() if preferred is None else preferred
+    box.blockSignals(True)
+    if [(box.itemData(i), box.itemText(i)) for i in range(box.count())] != list(options.items()):
+        box.clear()
+        for key, text in options.items():
+            box.addItem(text, key)
+    box.setCurrentIndex(max(box.findData(chosen), 0))
+    box.blockSignals(False)
+
+
+def whole_number(value: int, low: int, high: int) -> QgsSpinBox:
+    box = QgsSpinBox()
+    box.setShowClearButton(False)
+    box.setRange(low, high)
+    box.setValue(value)
+    return box
+
+
+def length(suffix: str = "", when_zero: str = "") -> QgsDoubleSpinBox:
+    box = QgsDoubleSpinBox()
+    box.setShowClearButton(False)
+    box.setRange(0, 1000)
+    box.setSingleStep(0.1)
+    box.setSuffix(suffix)
+    box.setSpecialValueText(when_zero)
+    return box
+
+
+def text_field(hint: str) -> QLineEdit:
+    edit = QLineEdit()
+    edit.setPlaceholderText(hint)
+    return edit
+
+
+def date_field() -> QLineEdit:
+    """Plain text: a date picker turns to today at the first key, which is never the date that is meant."""
+    return text_field(tr("such as 2024-05-02"))
+
+
+def file_field(kinds: str = "") -> QgsFileWidget:
+    """For a folder, without `kinds`."""
+    field = QgsFileWidget()
+    field.setStorageMode(QgsFileWidget.StorageMode.GetFile if kinds else QgsFileWidget.StorageMode.GetDirectory)
+    field.setFilter(kinds and f"{kinds};;*")
+    return field
+
+
+def open_file(path: str) -> None:
+    QDesktopServices.openUrl(QUrl.fromLocalFile(path))
+
+
+def form_in(parent: QWidget) -> QFormLayout:
+    form = QFormLayout(parent)
+    form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    form.setVerticalSpacing(4)
+    return form
+
+
+def show_row(form: QFormLayout, field: QWidget, visible: bool) -> None:
+    field.setVisible(visible)
+    if label := form.labelForField(field):
+        label.setVisible(visible)
+
+
+def _access(field: QWidget) -> tuple[Callable[[], Any], Callable[[Any], Any], Any]:
+    """How to read a field, how to set it, and its signal."""
+    if isinstance(field, QComboBox):
+        return (
+            field.currentData,
+            lambda key: field.setCurrentIndex(max(field.findData(key), 0)),
+            field.currentIndexChanged,
+        )
+    if isinstance(field, QCheckBox):
+        return field.isChecked, field.setChecked, field.toggled
+    if isinstance(field, QgsFileWidget):
+        return field.filePath, field.setFilePath, field.fileChanged
+    return (
+        (field.text, field.setText, field.textChanged)
+        if isinstance(field, QLineEdit)
+        else (field.value, field.setValue, field.valueChanged)
+    )
+
+
+class Page(QWidget):
+    """One step. Its kept fields are saved with the project."""
+
+    title: str
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self.bench, self.form, self.tools = bench, form_in(self), list[QgsMapTool]()
+        self._kept: dict[str, tuple[QWidget, Any]] = {}
+        bench.loaded.connect(self.restore)
+
+    def keep(self, name: str, field: Field) -> Field:
+        read, _, signal = _access(field)
+        self._kept[name] = field, read()
+        field.setObjectName(name)
+        signal.connect(lambda: self._edited(name))
+        return field
+
+    def value(self, name: str) -> Any:
+        return _access(self._kept[name][0])[0]()
+
+    def _edited(self, name: str) -> None:
+        if self.bench.state.form.get(name, self._kept[name][1]) != self.value(name):
+            self.bench.state.form[name] = self.value(name)
+            self.bench.touch()
+
+    def restore(self) -> None:
+        self.put_down_tools()
+        for name, (field, default) in self._kept.items():
+            field.blockSignals(True)
+            _access(field)[1](self.bench.state.form.get(name, default))
+            field.blockSignals(False)
+
+    def section(self, title: str, collapsed: bool = False) -> QFormLayout:
+        box = QgsCollapsibleGroupBoxBasic(title)
+        box.setScrollOnExpand(False)
+        form = form_in(box)
+        form.setContentsMargins(6, 6, 6, 6)
+        box.setCollapsed(collapsed)
+        self.form.addRow(box)
+        return form
+
+    def tool_button(self, text: str, tool: QgsMapTool, icon: str = "") -> QPushButton:
+        canvas = self.bench.canvas
+        made = button(
+            text, lambda: canvas.unsetMapTool(tool) if canvas.mapTool() is tool else canvas.setMapTool(tool), icon
+        )
+        made.setCheckable(True)
+        tool.setButton(made)
+        self.tools.append(tool)
+        return made
+
+    def put_down_tools(self) -> None:
+        for tool in self.tools:
+            self.bench.canvas.unsetMapTool(tool)
+
+    def done(self) -> bool:
+        return False
+
+    def refresh(self) -> None:
+        """Bring what is shown up to date with the state."""
+
+    def close_down(self) -> None:
+        self.put_down_tools()
+        for tool in self.tools:
+            tool.deleteLater()

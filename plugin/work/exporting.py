@@ -1,0 +1,94 @@
+"""Results as a table, or as a page to print."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+
+from qgis.core import (
+    Qgis,
+    QgsFeature,
+    QgsFields,
+    QgsLayoutItemLabel,
+    QgsLayoutItemLegend,
+    QgsLayoutItemMap,
+    QgsLayoutItemScaleBar,
+    QgsMapLayer,
+    QgsPrintLayout,
+    QgsProject,
+    QgsTextFormat,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QRectF
+
+from ...processing_provider.tables import inert
+from ..timeline import day_range
+from .files import write_features
+
+FEATURES = ("band_", "wl_", "vi_", "tex_", "glcm_", "shape_", "intensity_", "measured_with")
+
+
+def export_table(source: str, target: str) -> None:
+    """Without the hundreds of image features. It opens the layer itself, so it can run on any thread."""
+    layer, path = QgsVectorLayer(source), Path(target)
+    kept, fields, features = [], QgsFields(), []
+    for number, field in enumerate(layer.fields()):
+        if field.name() != "fid" and not field.name().startswith(FEATURES):
+            kept.append(number)
+            fields.append(field)
+    spatial, guard = path.suffix.lower() == ".gpkg", inert if path.suffix.lower() == ".csv" else lambda value: value
+    for old in layer.getFeatures():
+        features.append(QgsFeature(fields))
+        features[-1].setAttributes([guard(old.attribute(number)) for number in kept])
+        if spatial:
+            features[-1].setGeometry(old.geometry())
+    partial = path.with_name(f".partial-{secrets.token_hex(4)}{path.suffix}")
+    try:
+        write_features(
+            str(partial),
+            fields,
+            layer.wkbType() if spatial else Qgis.WkbType.NoGeometry,
+            layer.crs(),
+            features,
+            path.stem[:31],
+        )
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def print_layout(layers: Sequence[QgsMapLayer], title: str, note: str, day: str = "") -> QgsPrintLayout:
+    """An A4 page of the first layer over the others, added to the project."""
+    project = QgsProject.instance()
+    layout = QgsPrintLayout(project)
+    layout.initializeDefaults()
+    view, legend, scale = QgsLayoutItemMap(layout), QgsLayoutItemLegend(layout), QgsLayoutItemScaleBar(layout)
+    heading, remark = QgsLayoutItemLabel(layout), QgsLayoutItemLabel(layout)
+    places = ((10, 24, 200, 176), (214, 24, 73, 90), (214, 186, 70, 12), (10, 9, 277, 12), (216, 125, 71, 56))
+    for item, place in zip((view, legend, scale, heading, remark), places):
+        item.attemptSetSceneRect(QRectF(*place))
+        layout.addLayoutItem(item)
+    for label, text, size in ((heading, title, 18), (remark, note, 9)):
+        style = QgsTextFormat()
+        style.setSize(size)
+        label.setText(text.replace("[%", "[ %"))  # Between those marks, a label runs an expression.
+        label.setTextFormat(style)
+    view.setLayers(layers)
+    view.setKeepLayerSet(True)
+    view.setCrs(layers[0].crs())
+    view.zoomToExtent(layers[0].extent().scaled(1.15))
+    if day:
+        view.setIsTemporal(True)
+        view.setTemporalRange(day_range(day))
+    legend.setAutoUpdateModel(False)
+    legend.model().rootGroup().clear()
+    legend.model().rootGroup().addLayer(layers[0])
+    scale.setLinkedMap(view)
+    scale.applyDefaultSize(Qgis.DistanceUnit.Meters)
+    layout.setName(
+        next(name for n in count(1) if not project.layoutManager().layoutByName(name := title + f" ({n})" * (n > 1)))
+    )
+    project.layoutManager().addLayout(layout)
+    return layout

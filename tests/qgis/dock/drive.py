@@ -1,0 +1,35 @@
+"""Run by QGIS at its start: plays one of the stories, writes how it ended, and quits."""
+
+import importlib
+import os
+import sys
+import traceback
+from pathlib import Path
+
+from qgis.core import QgsApplication
+from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtWidgets import QDockWidget
+from qgis.utils import iface
+
+
+def play():
+    folder, outcome = Path(os.environ["STORY_FOLDER"]), "passed"
+    try:
+        sys.path.insert(0, os.environ["STORY_SOURCE"])
+        hands = importlib.import_module("hands")
+        sys.excepthook = lambda *error: hands.errors.append("".join(traceback.format_exception(*error)))
+        hands.dock().bench.jobs.failed.connect(hands.errors.append)
+        if theme := os.environ.get("FIELDTRAITS_THEME"):
+            QgsApplication.setUITheme(theme)
+        iface.mainWindow().findChild(QDockWidget, "Browser").hide()
+        iface.mainWindow().setGeometry(0, 0, 1366, 700)  # what a 1366 × 768 screen leaves
+        hands.QTest.qWait(300)
+        getattr(importlib.import_module("stories"), os.environ["STORY"])(folder)
+        assert not hands.errors, hands.errors
+    except BaseException:
+        outcome = traceback.format_exc()
+    (folder / "outcome.txt").write_text(outcome)
+    os._exit(0)
+
+
+QTimer.singleShot(500, play)

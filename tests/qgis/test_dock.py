@@ -1,0 +1,15 @@
+"""The panel, driven with mouse and keys in the real application. The stories are in dock/stories.py."""
+
+import pytest
+
+from devtools.screen import play
+
+
+@pytest.mark.parametrize("story", ["whole_trial", "interruptions"])
+def test_on_the_example(story, tmp_path):
+    assert (outcome := play(story, tmp_path)) == "passed", outcome
+
+
+@pytest.mark.parametrize("story", ["soybean", "odd_flights"])
+def test_on_real_flights(story, real_data, tmp_path):
+    assert (outcome := play(story, tmp_path, real_data)) == "passed", outcome
