@@ -1,5 +1,6 @@
 """Writes the simulated inputs: `python -m benchmarks.inputs FOLDER NAME…`. A file that exists is kept."""
 
+import csv
 import json
 import sys
 from functools import partial
@@ -83,12 +84,81 @@ def cloud(path, points):
             out.write_points(record)
 
 
+def save_table(path, **columns):
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows([columns, *zip(*(c.round(5) if c.dtype == float else c for c in columns.values()))])
+
+
+def season(path, plots=1248, flights=12):
+    rng, day = np.random.default_rng(0), np.tile(np.arange(flights) * 10, plots)
+    rise, fall = (np.repeat(rng.normal(mean, 6, (15, plots)), flights, axis=1) for mean in (30, 95))
+    curves = (
+        0.2 + 0.7 / (1 + np.exp((rise - day) / 8)) / (1 + np.exp((day - fall) / 8)) + rng.normal(0, 0.02, rise.shape)
+    )
+    indices = {f"vi_{n}": each for n, each in enumerate(curves)}
+    save_table(path, plot_id=np.repeat(np.arange(plots), flights), date=np.datetime64("2024-05-20") + day, **indices)
+
+
+def lai_samples(path, rows=180):
+    rng = np.random.default_rng(0)
+    lai, causes = rng.uniform(0.5, 6, rows), rng.normal(size=(6, rows))
+    seen = np.vstack([4 * np.exp(-0.45 * lai), 0.4 * lai, 0.3 * causes])
+    names = [f"vi_{n}" for n in range(11)] + [f"tex_{n}" for n in range(40)]
+    x = np.exp(0.15 * (rng.normal(size=(51, 8)) @ seen + rng.normal(0, 0.6, (51, rows))))
+    save_table(path, plot_id=np.arange(rows), lai=lai + rng.normal(0, 0.25, rows), **dict(zip(names, x)))
+
+
+def smooth_spectra(rng, causes, bands):
+    shapes = np.exp(-(((np.arange(bands) - rng.uniform(0, bands, (len(causes), 1))) / 12) ** 2))
+    return 0.3 + 0.03 * shapes.T @ causes + rng.normal(0, 0.004, (bands, causes.shape[1]))
+
+
+def nitrogen_samples(path, plots=174, flights=6):
+    rng, visit = np.random.default_rng(0), np.repeat(np.arange(flights), plots)
+    causes = rng.normal(size=(12, len(visit)))
+    lnc = 4 - 0.3 * visit + causes[0] * (0.6 - 0.08 * visit) + rng.normal(0, 0.12, len(visit))
+    bands = {f"wl_{350 + 4 * n}": each for n, each in enumerate(smooth_spectra(rng, causes, 164))}
+    dates = np.datetime64("2024-03-20") + 12 * visit
+    save_table(path, plot_id=np.tile(np.arange(plots), flights), date=dates, bbch=31 + 9 * visit, lnc=lnc, **bands)
+
+
+def silage_samples(path, plots=1240, flights=7):
+    """371 features on each of 7 dates are the silage paper's 2,597."""
+    rng = np.random.default_rng(0)
+    merit = rng.normal(size=(12, plots))
+    causes = np.tile(merit, flights) + rng.normal(size=(12, plots * flights))
+    bands = {f"wl_{400 + 2 * n}": each for n, each in enumerate(smooth_spectra(rng, causes, 274))}
+    others = rng.normal(size=(97, 12)) @ causes + rng.normal(0, 2, (97, plots * flights))
+    traits = 30 + rng.normal(size=(6, 12)) @ merit + rng.normal(0, 3, (6, plots))
+    save_table(
+        path,
+        plot_id=np.tile(np.arange(plots), flights),
+        date=np.datetime64("2024-06-10") + 14 * np.repeat(np.arange(flights), plots),
+        genotype=np.tile(np.arange(plots) % 507, flights),
+        **{f"trait_{n}": np.tile(each, flights) for n, each in enumerate(traits)},
+        **bands | {f"shape_{n}": each for n, each in enumerate(others)},
+    )
+
+
+def trial(path, plots, genotypes, side):
+    rng, (row, column) = np.random.default_rng(0), np.divmod(np.arange(plots), side)
+    entry = rng.permutation(plots) % genotypes
+    y = 20 + rng.normal(size=genotypes)[entry] + 2 * np.sin(row / 6) * np.cos(column / 9) + rng.normal(size=plots)
+    save_table(path, plot_id=np.arange(plots), genotype=entry, row=row, col=column, y=y)
+
+
 five = partial(raster, leaf=LEAF, soil=SOIL, names=("blue", "green", "red", "rededge", "nir"), compress="lzw")
 WRITERS = {
     "40.geojson": partial(plots, ranges=4, rows=10),
     "312.geojson": partial(plots, ranges=12, rows=26),
     "1248.geojson": partial(plots, ranges=24, rows=52),
     "20000.geojson": partial(plots, ranges=100, rows=200),
+    "season.csv": season,
+    "lai.csv": lai_samples,
+    "nitrogen.csv": nitrogen_samples,
+    "silage.csv": silage_samples,
+    "trial-1240.csv": partial(trial, plots=1240, genotypes=507, side=40),
+    "trial-5000.csv": partial(trial, plots=5000, genotypes=2000, side=100),
     "small.tif": partial(five, side=600, tiled=True),
     "tiles.tif": partial(five, side=4700, tiled=True),
     "strips.tif": partial(five, side=4700, blockysize=1),

@@ -133,5 +133,46 @@ def canopies():
     return {"seconds": (time.perf_counter() - began) * 430_080 / 2000}
 
 
+def lai_stack(samples):
+    """PLSR and a gradient boosting from 108 settings in the paper's ranges, joined by a Lasso, on our five folds."""
+    from sklearn.cross_decomposition import PLSRegression
+    from sklearn.ensemble import GradientBoostingRegressor
+    from sklearn.linear_model import LassoCV
+    from sklearn.model_selection import GridSearchCV, cross_val_predict
+
+    values = np.loadtxt(samples, delimiter=",", skiprows=1)
+    x, y, predicted = values[:, 2:], values[:, 1], np.empty(len(values))
+    folds = np.array(json.loads(Path(samples).with_suffix(".folds").read_text()))
+    boosting = {
+        "learning_rate": [0.05, 0.1, 0.2],
+        "max_depth": [3, 4, 5],
+        "min_samples_leaf": [2, 5],
+        "n_estimators": [100, 150, 200],
+        "subsample": [0.8, 1],
+    }
+    grids = ((PLSRegression(), {"n_components": range(1, 16)}), (GradientBoostingRegressor(random_state=0), boosting))
+    for unseen in (folds == fold for fold in set(folds)):
+        seen = x[~unseen], y[~unseen]
+        best = [
+            GridSearchCV(*grid, scoring="neg_mean_squared_error", n_jobs=-1).fit(*seen).best_estimator_
+            for grid in grids
+        ]
+        joint = LassoCV().fit(np.column_stack([cross_val_predict(each, *seen) for each in best]), seen[1])
+        predicted[unseen] = joint.predict(np.column_stack([each.predict(x[unseen]) for each in best]))
+    return {"rmse": float(np.sqrt(np.mean((predicted - y) ** 2)))}
+
+
+def frog_fitness(samples):
+    """PLS on five folds for 40 frogs, scaled to the fewest that SFLA can judge: 300, and 450 in each of 20 shuffles."""
+    from sklearn.cross_decomposition import PLSRegression
+    from sklearn.model_selection import cross_val_predict
+
+    values, rng = np.loadtxt(samples, delimiter=",", skiprows=1, usecols=range(3, 168)), np.random.default_rng(0)
+    began = time.perf_counter()
+    for _ in range(40):
+        cross_val_predict(PLSRegression(10), values[:, 1 + rng.permutation(164)[:15]], values[:, 0])
+    return {"seconds": (time.perf_counter() - began) * (300 + 450 * 20) / 40}
+
+
 if __name__ == "__main__":
     print(json.dumps(globals()[sys.argv[1]](*sys.argv[2:])))

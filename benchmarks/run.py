@@ -1,83 +1,17 @@
-"""The jobs: `dev.py bench [NAME…]` prints a line of a Markdown table for each."""
+"""`dev.py bench [NAME…]` prints a line of a Markdown table for each job."""
 
 import sys
 
 from devtools import headless
 
-from . import INDICES
-from .timing import FOLDER, difference, file, ours, peer
+from . import features, models, product
 
-
-def line(job, timed, rival=None, target=""):
-    """`rival` is what `peer` gives."""
-    cells = [job, f"{timed.seconds:.2f} s", f"{timed.megabytes:.0f} MB", "", "", target, ""]
-    if rival:
-        gap = difference(timed.results["OUTPUT"], rival[1])
-        cells[3:5] = f"{rival[0]:.1f} s", f"{rival[0] / timed.seconds:.1f}×"
-        cells[6] = "" if gap is None else f"{gap:.0e}"
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def spectral():
-    for name in ("tiles", "strips"):
-        raster, plots = file(f"{name}.tif"), file("1248.geojson")
-        timed = ours("spectralfeatures", INPUT=raster, PLOTS=plots, INDICES=list(INDICES))
-        line(f"Bands and indices, {name}", timed, peer("spectral", raster, plots), "3×")
-
-
-def cube():
-    for name in ("bil", "bsq"):
-        raster, plots = file(f"{name}.dat"), file("312.geojson")
-        timed, rival = ours("spectralfeatures", INPUT=raster, PLOTS=plots), peer("spectra", raster, plots)
-        line(f"Plot spectra, {name.upper()}", timed, rival, "8×")
-        prepared = headless.run("prepareflight", INPUT=[raster], OUTPUT=FOLDER / f"{name}.vrt")["OUTPUT"]
-        line("The same, through a prepared VRT", ours("spectralfeatures", INPUT=prepared, PLOTS=plots), rival, "8×")
-
-
-def glcm():
-    raster, plots = file("rgb.tif"), file("312.geojson")
-    timed = ours("texturefeatures", INPUT=raster, PLOTS=plots, MODE="plot")
-    line("Whole-plot texture", timed, peer("glcm", raster, plots), "4×")
-
-
-def shape():
-    raster, plots = file("rgb.tif"), file("312.geojson")
-    line("Shape", ours("shapefeatures", INPUT=raster, PLOTS=plots), peer("shape", raster, plots), "5×")
-
-
-def window():
-    raster, plots = file("tiles.tif"), file("1248.geojson")
-    line("Window texture", ours("texturefeatures", INPUT=raster, PLOTS=plots), peer("haralick", raster, plots), "50×")
-
-
-def lidar():
-    cloud, plots = file("10m.laz"), file("1248.geojson")
-    line("LiDAR", ours("lidarfeatures", INPUT=[cloud], PLOTS=plots), peer("lidar.R", cloud, plots), "8×")
-
-
-def prosail():
-    line(
-        "PROSAIL table", ours("intercalibrate", SOURCE="slantrange_4p", REFERENCE="rededge_mx"), peer("canopies"), "50×"
-    )
-
-
-def sizes():
-    small = {"INPUT": file("small.tif"), "PLOTS": file("40.geojson")}
-    line("Spectral features, 40 plots, 0.4 Mpx", ours("spectralfeatures", **small), target="0.5 s")
-    many = {"INPUT": file("tiles.tif"), "PLOTS": file("20000.geojson")}
-    line("Spectral features, 20,000 plots, 22 Mpx", ours("spectralfeatures", **many))
-    corners = f"{file('40.geojson')}|subset=plot_id = '1'"
-    line("Plot grid, 10,000 plots", ours("plotgrid", CORNERS=corners, RANGES=100, ROWS=100), target="2 s")
-    line("Align 1,248 plots", ours("alignplots", INPUT=file("tiles.tif"), PLOTS=file("1248.geojson")), target="10 s")
-
-
-def large():
-    plots = file("1248.geojson")
-    line("Spectral features, 220 Mpx", ours("spectralfeatures", 1, INPUT=file("large.tif"), PLOTS=plots), target="1 GB")
-    line("LiDAR, 100 M points", ours("lidarfeatures", 1, INPUT=[file("100m.laz")], PLOTS=plots), target="2 GB")
-
-
-JOBS = {job.__name__: job for job in (spectral, cube, glcm, shape, window, lidar, prosail, sizes, large)}
+JOBS = {
+    name: job
+    for module in (features, models, product)
+    for name, job in vars(module).items()
+    if getattr(job, "__module__", "") == module.__name__ and name[0] != "_"
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(JOBS):

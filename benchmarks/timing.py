@@ -15,7 +15,7 @@ from devtools import headless, workspace
 
 FOLDER = workspace.HOME / "benchmark-files"
 PYTHON = os.environ["FIELDTRAITS_CHECKS_PYTHON"]
-PAUSE = 3  # s, as between a user's clicks; the next child starts meanwhile
+PAUSE = 2  # s, as between a user's clicks; the next child starts meanwhile
 
 
 def file(name):
@@ -79,3 +79,13 @@ def difference(layer, columns):
         ),
         default=None,
     )
+
+
+def line(job, timed, rival=None, target=""):
+    """`rival` is what `peer` gives."""
+    cells = [job, f"{timed.seconds:.2f} s", f"{timed.megabytes:.0f} MB", "", "", target, ""]
+    if rival:
+        gap = difference(timed.results["OUTPUT"], rival[1])
+        cells[3:5] = f"{rival[0]:.1f} s", f"{rival[0] / timed.seconds:.1f}×"
+        cells[6] = "" if gap is None else f"{gap:.0e}"
+    print(f"| {' | '.join(cells)} |", flush=True)

@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import zipfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import workspace
@@ -40,10 +41,25 @@ def test(arguments: list[str]) -> int:
     engine, in_qgis = (
         [path for path in paths or [part] if path.startswith(part)] for part in ("tests/engine", "tests/qgis")
     )
-    if engine:
-        statuses.append(subprocess.call([python, "-m", "pytest", *engine, *options], env=checks_variables(), cwd=ROOT))
+    runs = [([python, "-m", "pytest", *engine, *options], checks_variables())] if engine else []
     if in_qgis:
-        statuses.append(_in_qgis("pytest", *in_qgis, *options, FIELDTRAITS_CHECKS_PYTHON=python))
+        workspace.set_up_engine()
+        parts = (
+            [in_qgis]
+            if arguments
+            else [[*in_qgis, "-k", f"{word} (every_algorithm or awkward)"] for word in ("not", "")]
+        )
+        variables = qgis_variables() | {"FIELDTRAITS_CHECKS_PYTHON": python}
+        runs = [([program("python"), "-m", "pytest", *part, *options], variables) for part in parts] + runs
+    with ThreadPoolExecutor(2) as pool:
+        for done in pool.map(
+            lambda run: subprocess.run(
+                run[0], env=run[1], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            ),
+            runs,
+        ):
+            print(done.stdout, flush=True)
+            statuses.append(done.returncode)
     return int(any(status not in (0, 5 if arguments else 0) for status in statuses))  # 5: no test matched
 
 

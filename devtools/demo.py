@@ -1,4 +1,4 @@
-"""The main job on the example trial: from flights to a styled map of predicted LAI."""
+"""The main job on the example trial: from flights to styled maps of four traits."""
 
 from __future__ import annotations
 
@@ -6,90 +6,70 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from qgis.core import (
-    QgsLayoutExporter,
-    QgsLayoutItemLabel,
-    QgsLayoutItemLegend,
-    QgsLayoutItemMap,
-    QgsLayoutSize,
-    QgsMapLayer,
-    QgsPrintLayout,
-    QgsProject,
-    QgsRasterLayer,
-    QgsReferencedRectangle,
-    QgsTextFormat,
-)
-from qgis.PyQt.QtCore import QRectF
+from qgis.core import QgsLayoutExporter, QgsProject, QgsRasterLayer, QgsReferencedRectangle, QgsVectorLayer
 
 from . import headless
+
+SILAGE = {"TARGET": ["yield", "cp", "starch", "ndf", "adf", "milk2006"], "UNIT": "t/ha; %; %; %; %; t/ha"}
+# By file name: the layer's title, its column and unit, and how it is trained.
+TRAITS: dict[str, tuple[str, str, str, str, dict[str, Any]]] = {
+    "silage": ("Silage crude protein", "pred_cp", "%", "trainsilage", SILAGE),
+    "stage": ("Growth stage", "pred_bbch", "", "trainphenology", {"TARGET": "bbch", "EPOCHS": 15}),
+    "nitrogen": ("Leaf nitrogen", "pred_lnc", "%", "trainnitrogen", {"TARGET": "lnc", "UNIT": "%"}),
+    "lai": ("Leaf area index", "pred_lai", "m²/m²", "trainlai", {"TARGET": "lai"}),
+}
 
 
 def step(algorithm: str, **parameters: Any) -> dict[str, Any]:
     print(f"Running {algorithm}", flush=True)
-    log = headless.Log()
-    results = headless.run(algorithm, log, **parameters)
-    for warning in log.warnings:
-        print(f"  {warning}")
-    return results
+    return headless.run(algorithm, **{"OUTPUT": "TEMPORARY_OUTPUT", **parameters})
 
 
-def draw(layers: list[QgsMapLayer], title: str, picture: Path) -> None:
-    layout = QgsPrintLayout(QgsProject.instance())
-    layout.initializeDefaults()
-    layout.pageCollection().page(0).setPageSize(QgsLayoutSize(200, 170))
-    heading, view, legend = QgsLayoutItemLabel(layout), QgsLayoutItemMap(layout), QgsLayoutItemLegend(layout)
-    text = QgsTextFormat()
-    text.setSize(15)
-    heading.setText(title)
-    heading.setTextFormat(text)
-    for item, place in ((heading, (6, 5, 190, 10)), (view, (6, 16, 130, 150)), (legend, (136, 16, 60, 100))):
-        item.attemptSetSceneRect(QRectF(*place))
-        layout.addLayoutItem(item)
-    view.setLayers(layers)
-    view.setCrs(layers[0].crs())
-    view.zoomToExtent(layers[-1].extent())
-    legend.setAutoUpdateModel(False)
-    for other in layers[1:]:
-        legend.model().rootGroup().removeLayer(other)
-    if not QgsLayoutExporter(layout).renderPageToImage(0, dpi=130).save(str(picture)):
-        sys.exit(f"{picture} could not be written.")
+def measured(trial: Path, folder: Path) -> tuple[str, Any]:
+    """The feature table, and the same with the field's and the laboratory's measurements."""
+    step("exampletrial", FOLDER=trial, SENSORS=["multispectral", "hyperspectral", "rgb", "thermal", "lidar"])
+    grid = {"RANGES": 9, "ROWS": 12, "PLOT_LENGTH": 4, "PLOT_WIDTH": 1.5, "NUMBERING": "hundreds", "TRIAL": "simulated"}
+    plots = step("plotgrid", CORNERS=trial / "corners.geojson", **grid)["OUTPUT"]
+    plots = step("joinfieldbook", INPUT=plots, FILE=trial / "fieldbook.csv", OUTPUT=folder / "plots.gpkg")["OUTPUT"]
+    features = step("measureflights", FOLDER=trial / "flights", PLOTS=plots)["OUTPUT"]
+    weather = {"FILE": trial / "weather.csv", "START": "2024-05-02"}
+    samples = features = step("thermaltime", INPUT=features, **weather, OUTPUT=folder / "features.gpkg")["OUTPUT"]
+    for name in ("measurements", "harvest"):
+        samples = step("joinmeasurements", INPUT=samples, FILE=trial / f"{name}.csv")["OUTPUT"]
+    return features, samples
 
 
 def main(folder: Path) -> None:
-    trial, project = folder / "trial", (headless.start(), QgsProject.instance())[1]
+    headless.start()
+    from fieldtraits.plugin.work.exporting import print_layout
     from fieldtraits.processing_provider.raster_styling import style_raster
+    from fieldtraits.processing_provider.styling import style_plots
 
-    step("exampletrial", FOLDER=trial, SENSORS=["multispectral"])
-    grid = {"RANGES": 9, "ROWS": 12, "PLOT_LENGTH": 4, "PLOT_WIDTH": 1.5, "NUMBERING": "hundreds", "TRIAL": "simulated"}
-    plots = step("plotgrid", CORNERS=trial / "corners.geojson", **grid, OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]
-    plots = step("joinfieldbook", INPUT=plots, FILE=trial / "fieldbook.csv", OUTPUT=folder / "plots.gpkg")["OUTPUT"]
-    features = step("measureflights", FOLDER=trial / "flights", PLOTS=plots, OUTPUT=folder / "features.gpkg")["OUTPUT"]
-    samples = step("joinmeasurements", INPUT=features, FILE=trial / "measurements.csv", OUTPUT="TEMPORARY_OUTPUT")[
-        "OUTPUT"
-    ]
-    outputs = {
-        "MODEL": folder / "lai.ftmodel",
-        "REPORT": folder / "lai-report.html",
-        "OUTPUT": folder / "lai-held-out.gpkg",
-    }
-    trained = step("trainmodel", INPUT=samples, TARGET="lai", UNIT="m²/m²", **outputs)
-    step("predict", INPUT=features, MODEL=trained["MODEL"], OUTPUT=folder / "lai.gpkg", load=True)
-
-    (lai,) = project.mapLayers().values()
-    lai.setName("Predicted LAI (simulated)")
-    last = max((trial / "flights").glob("*_multispectral.tif"))
-    flight = QgsRasterLayer(str(last), f"{last.stem} (simulated)")
+    project, (features, samples) = QgsProject.instance(), measured(folder / "trial", folder)
+    middle = sorted(folder.glob("trial/flights/*_multispectral.tif"))[2]
+    flight = project.addMapLayer(QgsRasterLayer(str(middle), f"{middle.stem} (simulated)"))
     style_raster(flight)
-    project.layerTreeRoot().addLayer(project.addMapLayer(flight, False))
-    project.setCrs(lai.crs())
+    for name, (title, column, unit, algorithm, options) in TRAITS.items():
+        model = step(
+            algorithm, INPUT=samples, **options, MODEL=folder / f"{name}.ftmodel", REPORT=folder / f"{name}-report.html"
+        )["MODEL"]
+        predicted = step("predict", INPUT=features, MODEL=model, OUTPUT=folder / f"{name}.gpkg")
+        print(f"  {predicted['VERDICT']}")
+        layer = project.addMapLayer(QgsVectorLayer(predicted["OUTPUT"], title), False)
+        project.layerTreeRoot().insertLayer(0, layer).setItemVisibilityChecked(name == "lai")
+        style_plots(layer, column, unit)
+        day = middle.stem[:10] * (name != "silage")
+        layout = print_layout([layer, flight], f"{layer.name()} {day}", predicted["VERDICT"], day)
+        if not QgsLayoutExporter(layout).renderPageToImage(0, dpi=110).save(str(folder / f"{name}-map.png")):
+            sys.exit(f"The map could not be written in {folder}.")
+    project.setCrs(flight.crs())
     project.setTitle("FieldTraits demo (simulated)")
     project.viewSettings().setDefaultViewExtent(QgsReferencedRectangle(flight.extent(), flight.crs()))
     if not project.write(str(folder / "demo.qgz")):
         sys.exit(project.error())
-    draw([lai, flight], f"Leaf area index on {last.stem[:10]}, simulated maize trial", folder / "lai-map.png")
     print(
-        f"\n{trained['VERDICT']}\n\nIn {folder}:\n  lai-map.png      the map\n  lai-report.html  how good the model "
-        "is\n  demo.qgz         the QGIS project"
+        f"\nIn {folder}:\n  demo.qgz       the QGIS project\n  *-map.png      the maps\n  *-report.html  how good "
+        "each model is"
     )
 
 

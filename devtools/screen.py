@@ -11,7 +11,8 @@ from pathlib import Path
 
 from .workspace import ROOT, program, qgis_variables
 
-SETTINGS = "[PythonPlugins]\nfieldtraits=true\n\n[fonts]\ndownloadMissingFonts=false\n\n[core]\nNewsFeed\\httpsfeedqgisorg\\disabled=true\n"
+SETTINGS = "[PythonPlugins]\nfieldtraits=true\n\n[fonts]\ndownloadMissingFonts=false\n"
+SETTINGS += "\n[core]\nNewsFeed\\httpsfeedqgisorg\\disabled=true\n"
 
 
 def play(story: str, folder: Path, data: Path | None = None) -> str:
@@ -19,7 +20,9 @@ def play(story: str, folder: Path, data: Path | None = None) -> str:
     profile, source = folder / "qgis" / "profiles" / "default", ROOT / "tests" / "qgis" / "dock"
     for part in ("QGIS", "python/plugins"):
         (profile / part).mkdir(parents=True)
-    (profile / "QGIS" / "QGIS3.ini").write_text(SETTINGS)
+    (profile / "QGIS" / "QGIS3.ini").write_text(
+        f"{SETTINGS}\n[UI]\nUITheme={os.environ.get('FIELDTRAITS_THEME', 'default')}\n"
+    )
     (profile / "python" / "plugins" / "fieldtraits").symlink_to(ROOT)
     screen = ["xvfb-run", "-a", "-s", "-screen 0 2800x1600x24"] if shutil.which("xvfb-run") else []
     variables = qgis_variables() | {

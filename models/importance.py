@@ -77,10 +77,8 @@ def shuffles(intake: Intake, repeats: int, seed: int, most_features: float = np.
             kind != "feature" or len(groups) <= most_features
         ):
             for name, places in groups.items():
-                columns, pictures = (
-                    [i for i in places if i < len(parts)],
-                    [i - len(parts) for i in places if i >= len(parts)],
-                )
+                columns = [i for i in places if i < len(parts)]
+                pictures = [i - len(parts) for i in places if i >= len(parts)]
                 found |= {((kind, name), n): Shuffle(columns, pictures, seed + n) for n in range(repeats)}
     return found
 

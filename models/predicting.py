@@ -74,4 +74,5 @@ def predict(
             table = measure_for(loaded, table, flights, terrain, date)
     with part_of_bar(0.7 if flights else 0, 1):
         output = apply_model(loaded, table, sowing, stage, gdd)
-    return Predicted(output, loaded.verdict, loaded.grade, "\n".join(f"{t.name}={t.unit}" for t in loaded.targets))
+    verdict = "Trained on simulated data. " * loaded.simulated + loaded.verdict
+    return Predicted(output, verdict, loaded.grade, "\n".join(f"{t.name}={t.unit}" for t in loaded.targets))

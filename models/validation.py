@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -15,11 +15,12 @@ from .estimators import Mixture, each_trait
 from .learners.folds import grouped_folds
 from .learners.linear import RIDGE
 from .learners.similarity import RUNNING_MEAN
-from .lesson import Estimator, Inputs, Lesson, Method
+from .lesson import Estimator, Inputs, Learnt, Lesson, Method
 from .samples import Samples
 from .scores import Outcome
 
 MAX_LEFT_OUT = 8  # More dates or trials than this are left out in five batches.
+RETRIES = 3
 MEAN, DATE, GDD, PLAIN = "Guessing the mean", "Knowing only the date", "Knowing only thermal time", "Ridge regression"
 Rival = tuple[Method, Lesson]
 Probe = Callable[[Lesson, Inputs], Inputs]
@@ -68,6 +69,23 @@ def _leaving_out(samples: Samples) -> dict[str, np.ndarray]:
     return found
 
 
+def _as_good_as_its_folds(method: Method, lesson: Lesson, folds: np.ndarray, learnt: dict[int, Learnt]) -> Estimator:
+    """The fit to all samples, which is `learnt[-1]`. The scores do not vouch for it if it stalled, as a network can.
+
+    So one that does clearly worse on its own held-out rows than every fold's did is made again from another seed.
+    """
+
+    def error(own: Learnt, fold: int = -1) -> float:
+        squares = (own.held_out[..., 0] - lesson.y[folds != fold]) ** 2 / np.nanvar(lesson.y, axis=0)
+        return float(np.nansum(squares) / max(np.isfinite(squares).sum(), 1))
+
+    best, limit = learnt[-1], 2 * max(error(own, fold) for fold, own in learnt.items() if fold >= 0)
+    for retry in range(1, 1 + RETRIES * all(target.ordered for target in lesson.targets)):
+        if error(best) > limit:
+            best = min(best, method(replace(lesson, seed=lesson.seed + retry)), key=error)
+    return best.estimator
+
+
 def validate(
     method: Method, samples: Samples, rivals: Mapping[str, Rival], probes: Mapping[object, Probe]
 ) -> Validation:
@@ -80,14 +98,16 @@ def validate(
     }
     plans |= {("rival", name): (*rival, folds) for name, rival in reversed(rivals.items())}
     fits = [(("model", ""), -1)] + [(key, fold) for key, plan in plans.items() for fold in range(plan[2].max() + 1)]
-    final: list[Estimator] = []
+    learnt: dict[int, Learnt] = {}
 
     def fit(task: tuple[tuple[str, str], int]) -> dict[tuple[str, object], np.ndarray]:
         (key, fold), (own_method, own_lesson, own_folds) = task, plans[task[0]]
         training, unseen = own_lesson.take(own_folds != fold), own_lesson.inputs.take(own_folds == fold)
-        estimator = own_method(training).estimator
+        own = own_method(training)
+        estimator = own.estimator
+        if key[0] == "model":
+            learnt[fold] = own if fold < 0 else replace(own, estimator=Estimator())
         if fold < 0:
-            final.append(estimator)
             return {}
         found: dict[tuple[str, object], np.ndarray] = {key: estimator.estimate(unseen)}
         if key[0] == "model":
@@ -103,6 +123,7 @@ def validate(
             for (kind, name), estimates in found.items():
                 whole = results[kind].setdefault(name, np.empty((*lesson.y.shape, lesson.width)))
                 whole[plans[key][2] == fold] = estimates
+        final = _as_good_as_its_folds(method, lesson, folds, learnt)
     classes = np.empty(lesson.y.shape, int)
     for rows in group_rows(folds.tolist()).values():
         for trait, (target, y) in enumerate(zip(lesson.targets, lesson.y.T)):
@@ -110,4 +131,4 @@ def validate(
     estimates = results["model"][""]
     left_out = {name: results["left out"].get(name, estimates) for name in leaving}
     others = results["part"] | {name: results["rival"][name] for name in reversed(rivals)}
-    return Validation(samples, final[0], folds, estimates, classes, others, left_out, results["probe"])
+    return Validation(samples, final, folds, estimates, classes, others, left_out, results["probe"])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from qgis.gui import QgisInterface, QgsDockWidget, QgsScrollArea
-from qgis.PyQt.QtCore import QSize, QTimer
+from qgis.PyQt.QtCore import QTimer
 from qgis.PyQt.QtWidgets import QFileDialog, QFrame, QLabel, QProgressBar, QTabWidget, QVBoxLayout, QWidget
 
 from ..processing_provider import environment
@@ -17,11 +17,6 @@ from .words import tr
 from .work import starting
 
 
-class _Tabs(QTabWidget):
-    def sizeHint(self) -> QSize:
-        return QSize(self.fontMetrics().averageCharWidth() * 54, 400)
-
-
 class Dock(QgsDockWidget):
     def __init__(self, iface: QgisInterface) -> None:
         super().__init__("FieldTraits", iface.mainWindow())
@@ -33,7 +28,7 @@ class Dock(QgsDockWidget):
             TraitsPage(bench),
             ResultsPage(bench),
         )
-        self.welcome, self.folder, self.tabs = Note(), file_field(), _Tabs()
+        self.welcome, self.folder, self.tabs = Note(), file_field(), QTabWidget()
         self.install = button(tr("Install the engine"), lambda: bench.jobs.start(starting.install()), "downloading_svg")
         self.example = button(tr("Open the example trial"), self._open_example, "mActionFileOpen")
         self.next = button("", lambda: self.tabs.setCurrentIndex(self.tabs.currentIndex() + 1), "mActionArrowRight")
@@ -42,6 +37,7 @@ class Dock(QgsDockWidget):
         self.folder.setDialogTitle(tr("A folder for the results"))
         self.folder.lineEdit().setPlaceholderText(tr("Where the results are saved"))
         self.tabs.setUsesScrollButtons(False)
+        self.tabs.setMinimumWidth(self.fontMetrics().horizontalAdvance("n" * 42))
         for page in self.pages:
             scroll = QgsScrollArea()
             scroll.setWidgetResizable(True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any, NamedTuple
 
 from qgis.core import (
@@ -12,6 +12,7 @@ from qgis.core import (
     QgsProcessingContext,
     QgsProcessingFeedback,
     QgsProject,
+    QgsTask,
 )
 from qgis.PyQt.QtCore import QObject, pyqtSignal
 
@@ -54,6 +55,20 @@ class _Running(NamedTuple):
 
 
 _alive: list[_Running] = []  # A task uses its context until it has ended, even after a cancel.
+
+
+_tasks: set[QgsTask] = set()
+
+
+def in_background(text: str, work: Callable[[], Any], finished: Callable[..., None]) -> None:
+    """For reading or writing a file. `finished` gets the error or None, and then any result."""
+
+    def end(*outcome: Any) -> None:
+        _tasks.discard(task)
+        finished(*outcome)
+
+    _tasks.add(task := QgsTask.fromFunction(text, lambda _: work(), on_finished=end, flags=QgsTask.Flag.Hidden))
+    QgsApplication.taskManager().addTask(task)
 
 
 class Jobs(QObject):

@@ -23,13 +23,16 @@ class FieldTraitsPlugin:
         if self.provider is None:
             self.provider = FieldTraitsProvider()
             QgsApplication.processingRegistry().addProvider(self.provider)
+            self.provider.refreshAlgorithms()
 
     def initGui(self) -> None:
+        from .chains import EditChain
         from .dock import Dock
 
         self.initProcessing()
         if self.translator.load(QLocale(QgsApplication.locale()), "fieldtraits", "_", str(FOLDER / "i18n")):
             QCoreApplication.installTranslator(self.translator)
+        self.edit_chain = EditChain()
         self.dock = Dock(self.iface)
         self.iface.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
         self.action = self.dock.toggleViewAction()
@@ -39,6 +42,7 @@ class FieldTraitsPlugin:
 
     def unload(self) -> None:
         if self.dock is not None:
+            self.edit_chain.remove()
             self.dock.close_down()
             self.iface.removeToolBarIcon(self.action)
             self.iface.pluginMenu().removeAction(self.action)

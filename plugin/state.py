@@ -43,6 +43,11 @@ class Flight:
     def name(self) -> str:
         return Path((self.originals or self.files)[0]).name
 
+    @property
+    def short_name(self) -> str:
+        """For beside the date."""
+        return self.name.removeprefix(self.date).lstrip("_- ")
+
 
 @dataclass
 class Result:

@@ -118,7 +118,8 @@ def length(suffix: str = "", when_zero: str = "") -> QgsDoubleSpinBox:
     box.setRange(0, 1000)
     box.setSingleStep(0.1)
     box.setSuffix(suffix)
-    box.setSpecialValueText(when_zero)
+    if when_zero:
+        box.setSpecialValueText(when_zero)
     return box
 
 

@@ -13,6 +13,7 @@ from qgis.core import (
     QgsFeatureSink,
     QgsProcessingException,
     QgsProcessingOutputDefinition,
+    QgsProcessingOutputLayerDefinition,
     QgsProcessingOutputNumber,
     QgsProcessingOutputString,
     QgsProcessingParameterDefinition,
@@ -24,6 +25,7 @@ from qgis.core import (
 
 from .inputs import Parameter
 from .run import Run
+from .saving import SINGLE_FILES, write_layer
 from .styling import style_when_loaded
 from .tables import ResultTable
 
@@ -69,13 +71,20 @@ class LayerOutput(Output):
             )
         back = run.back_to_plots if table.wkb_type != Qgis.WkbType.NoGeometry else None
         crs = back.destinationCrs() if back else table.crs
-        features = list(table.features(back, str(run.raw(self.name)).lower().endswith(".csv")))
-        sink, name = run.algorithm.parameterAsSink(
-            self.destination(run), self.name, run.context, table.fields, table.wkb_type, crs
-        )
-        if not (sink.addFeatures(features, QgsFeatureSink.Flag.FastInsert) and sink.flushBuffer()):
-            raise QgsProcessingException(f"'{self.label}' could not be written: {sink.lastError()}")
-        del sink  # This closes the file.
+        features, given = list(table.features(back)), run.parameters.get(self.name)
+        appending = isinstance(given, QgsProcessingOutputLayerDefinition) and given.useRemapping()
+        if str(run.raw(self.name)).lower().endswith(SINGLE_FILES) and not (
+            appending or str(run.raw(self.name)).startswith(("ogr:", "memory:"))
+        ):
+            name = run.algorithm.parameterAsOutputLayer(run.parameters, self.name, run.context)
+            write_layer(Path(name).absolute(), table.fields, table.wkb_type, crs, features)
+        else:
+            sink, name = run.algorithm.parameterAsSink(
+                self.destination(run), self.name, run.context, table.fields, table.wkb_type, crs
+            )
+            if not (sink.addFeatures(features, QgsFeatureSink.Flag.FastInsert) and sink.flushBuffer()):
+                raise QgsProcessingException(f"'{self.label}' could not be written: {sink.lastError()}")
+            del sink  # This closes the file.
         style_when_loaded(name, run.context)
         return name
 

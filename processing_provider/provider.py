@@ -6,13 +6,14 @@ import importlib
 import pkgutil
 
 from processing.core.ProcessingConfig import ProcessingConfig, Setting
-from qgis.core import QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from ..resources import FOLDER
 from . import algorithms, environment
 from .algorithm import Algorithm
 
+CHAINS = FOLDER / "chains"
 SETTINGS = {
     environment.PYTHON_SETTING: ("Ready Python for the engine (leave empty to use its own)", Setting.FILE),
     environment.WHEELS_SETTING: ("Folder of wheels for set-up without internet", Setting.FOLDER),
@@ -51,3 +52,9 @@ class FieldTraitsProvider(QgsProcessingProvider):
             for value in vars(module).values():
                 if isinstance(value, type) and issubclass(value, Algorithm) and value.__module__ == module.__name__:
                     self.addAlgorithm(value())
+        # A chain finds its steps through the registry, so it can be read only once this provider is there.
+        registered = QgsApplication.processingRegistry().providerById(self.id()) is not None
+        for file in sorted(CHAINS.glob("*.model3")) if registered else ():
+            chain = QgsProcessingModelAlgorithm()
+            if chain.fromFile(str(file)):
+                self.addAlgorithm(chain)

@@ -9,7 +9,6 @@ from qgis.core import (
     QgsMultiBandColorRenderer,
     QgsRasterLayer,
     QgsRasterShader,
-    QgsRectangle,
     QgsSingleBandPseudoColorRenderer,
     QgsStyle,
 )
@@ -43,12 +42,16 @@ def _band_for(colour: str, names: dict[int, list[str]]) -> int:
 
 
 def _limits(layer: QgsRasterLayer, band: int) -> tuple[float, float]:
-    return layer.dataProvider().cumulativeCut(band, 0.02, 0.98, QgsRectangle(), SAMPLE)
+    """Two standard deviations around the mean. QGIS's percentiles go wrong on whole numbers that have a scale."""
+    found = layer.dataProvider().bandStatistics(band, sampleSize=SAMPLE)
+    return max(found.mean - 2 * found.stdDev, found.minimumValue), min(
+        found.mean + 2 * found.stdDev, found.maximumValue
+    )
 
 
 def _composite(layer: QgsRasterLayer, bands: list[int]) -> None:
     renderer = QgsMultiBandColorRenderer(layer.dataProvider(), *bands)
-    high = max(_limits(layer, band)[1] for band in bands)  # One stretch for all three keeps the colours true.
+    high = 1.3 * max(_limits(layer, band)[1] for band in bands)  # One stretch for all three keeps the colours true.
     for apply in (
         renderer.setRedContrastEnhancement,
         renderer.setGreenContrastEnhancement,
@@ -62,6 +65,7 @@ def _composite(layer: QgsRasterLayer, bands: list[int]) -> None:
         stretch.setMaximumValue(high)
         apply(stretch)
     layer.setRenderer(renderer)
+    layer.brightnessFilter().setGamma(1 if layer.dataProvider().dataType(1) == Qgis.DataType.Byte else 1.8)
 
 
 def _ramp(layer: QgsRasterLayer, ramp: str) -> None:

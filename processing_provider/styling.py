@@ -100,6 +100,9 @@ def _steps(layer: QgsVectorLayer, column: str, unit: str) -> QgsFeatureRenderer:
     method.setLabelPrecision(3)
     renderer.setClassificationMethod(method)
     renderer.updateClasses(layer, 7)
+    if len(steps := renderer.ranges()) > 2:  # The outer classes would end at the data's own odd numbers.
+        renderer.updateRangeLabel(0, f"≤ {steps[0].upperValue():.6g} {unit}".strip())
+        renderer.updateRangeLabel(len(steps) - 1, f"> {steps[-1].lowerValue():.6g} {unit}".strip())
     return renderer
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 import json
 import math
-import re
 from array import array
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -42,11 +41,6 @@ _KINDS |= {int(kind): "int" for kind in (_Type.Int, _Type.UInt, _Type.ULongLong)
 
 def wkt(crs: QgsCoordinateReferenceSystem) -> str:
     return crs.toWkt(Qgis.CrsWktVariant.Preferred) if crs.isValid() else ""
-
-
-def inert(value: Any) -> Any:
-    """For a CSV file: text that a spreadsheet would run as a formula gets an apostrophe in front."""
-    return f"'{value}" if isinstance(value, str) and re.match(r"[=@\t\r]|[+-](?![\d.,]*$)", value) else value
 
 
 def export_table(
@@ -108,12 +102,12 @@ class ResultTable:
         self.wkb_type = QgsWkbTypes.parseType(self.content["geometry_type"]) if spatial else Qgis.WkbType.NoGeometry
         self.crs = QgsCoordinateReferenceSystem.fromWkt(self.content["crs"])
 
-    def features(self, transform: QgsCoordinateTransform | None, for_csv: bool) -> Iterator[QgsFeature]:
+    def features(self, transform: QgsCoordinateTransform | None) -> Iterator[QgsFeature]:
         shapes = self.content["geometry"] or [None] * self.content["rows"]
         multi = QgsWkbTypes.isMultiType(self.wkb_type)
         for shape, row in zip(shapes, zip(*(_decode(kind, values) for _, kind, values in self.columns))):
             feature = QgsFeature(self.fields)
-            feature.setAttributes(list(map(inert, row) if for_csv else row))
+            feature.setAttributes(list(row))
             if shape:
                 geometry = QgsGeometry()
                 geometry.fromWkb(bytes.fromhex(shape))

@@ -34,10 +34,8 @@ def index_maps(
     if not names:
         raise InputError(f"No index can be computed from the bands of '{flight.name}'.")
     check_band_order(flight, sample(flight, 16))
-    evaluate, leaves = (
-        compile_formulas(map(chosen.__getitem__, names), flight.bands),
-        vegetation_mask(flight, mask, threshold),
-    )
+    evaluate = compile_formulas(map(chosen.__getitem__, names), flight.bands)
+    leaves = vegetation_mask(flight, mask, threshold)
 
     def compute(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
         if leaves is None:

@@ -38,10 +38,8 @@ def read_panels(flight: Flight, panels: Table, name_field: str) -> list[Reading]
     if not flight.crs and flight.transform.is_identity and panels.geometry is not None:
         # A single frame. QGIS shows its rows at negative y.
         upright = shapely.transform(panels.geometry, lambda x, y: (x, -np.abs(y)), interleaved=False)
-        flight, panels = (
-            replace(flight, crs=_PLAIN, transform=Affine.scale(1, -1)),
-            Table(panels.columns, upright, _PLAIN),
-        )
+        flight = replace(flight, crs=_PLAIN, transform=Affine.scale(1, -1))
+        panels = Table(panels.columns, upright, _PLAIN)
     shapes = sound_outlines(panels, name_field, "panel")
     cores = shapely.buffer(shapes, -RIM * 4 * shapely.area(shapes) / np.fmax(shapely.length(shapes), 1e-30))
     outlines, readings = Outlines(cores, panels.crs, flight), []
@@ -79,8 +77,6 @@ def _reading(flight: Flight, window: Window, runs: np.ndarray) -> Reading:
         for band, own in enumerate(values):
             if len(own := np.sort(own[np.isfinite(own)])):
                 quarter, tenth = len(own) // 4, len(own) // 10
-                level[band], spread[band] = (
-                    own[quarter : len(own) - quarter].mean(dtype=float),
-                    own[-1 - tenth] - own[tenth],
-                )
+                level[band] = own[quarter : len(own) - quarter].mean(dtype=float)
+                spread[band] = own[-1 - tenth] - own[tenth]
     return Reading(level, spread, at_ceiling, flat_top)

@@ -48,10 +48,8 @@ def white_dark_reference(
         per_band(str(white_reflectance), [flight.bands[i] for i in optical], "the white reference")
     )
 
-    labels, spare = (
-        np.array([flight.bands[i].label for i in optical]),
-        len(optical) // 4 if is_cube(flight.bands) else 0,
-    )
+    labels = np.array([flight.bands[i].label for i in optical])
+    spare = len(optical) // 4 if is_cube(flight.bands) else 0
     saturated = bright.at_ceiling[optical]
     if saturated.sum() > spare:
         raise InputError(

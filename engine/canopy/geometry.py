@@ -40,10 +40,8 @@ def scattering_terms(
     larger = np.maximum(sun_level, sun_swing) * np.maximum(view_level, view_swing)
     crossed = np.sin(middle) * (2 * larger + sun_swing * view_swing * np.cos(low) * np.cos(high))
     scale = 2 * np.pi * np.cos(sun) * np.cos(view)
-    back, forward = (
-        np.maximum((np.pi - middle) * aligned + crossed, 0) / scale,
-        np.maximum(crossed - middle * aligned, 0) / scale,
-    )
+    back = np.maximum((np.pi - middle) * aligned + crossed, 0) / scale
+    forward = np.maximum(crossed - middle * aligned, 0) / scale
     means = [
         (shares * term).sum(axis=1)
         for term in (sunlit / np.cos(sun), seen / np.cos(view), np.cos(tilt) ** 2, back, forward)

@@ -78,13 +78,11 @@ def _sail(
     """Bidirectional reflectance. The diffuse fluxes are kept while only sun, view, hot spot and soil change."""
     count = reflectance.shape[1]
     out = np.empty((len(leaves), len(responses) or count))
-    rates, deep, left, bounce, result = (
-        np.empty(count),
-        np.empty(count),
-        np.empty(count),
-        np.empty(count),
-        np.empty(count),
-    )
+    rates = np.empty(count)
+    deep = np.empty(count)
+    left = np.empty(count)
+    bounce = np.empty(count)
+    result = np.empty(count)
     for i in range(len(leaves)):
         sun, view, cosine, back, forward, separation = terms[i]
         lai, size, dry, wet = max(stands[i, 0], 1e-9), stands[i, 1], stands[i, 2], stands[i, 3]

@@ -30,10 +30,8 @@ def grid_over(files: CloudFiles, cell: float, bounds: np.ndarray | None = None, 
     across, down = cell / np.linalg.norm(metres_per_unit(files.crs, *centre), axis=0)
     if bounds is not None:
         reach = margin / cell * np.array([across, down])
-        (left, bottom), (right, top) = (
-            np.maximum((left, bottom), bounds[:2] - reach),
-            np.minimum((right, top), bounds[2:] + reach),
-        )
+        (left, bottom) = np.maximum((left, bottom), bounds[:2] - reach)
+        (right, top) = np.minimum((right, top), bounds[2:] + reach)
     width, height = int((right - left) / across) + 3, int((top - bottom) / down) + 3
     if right < left or top < bottom:
         raise InputError(

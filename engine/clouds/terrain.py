@@ -69,10 +69,8 @@ def _plane(heights: np.ndarray) -> np.ndarray:
     rows, columns = (axis[:: 1 + len(axis) // 50_000] for axis in np.nonzero(np.isfinite(heights)))
     design = np.column_stack([rows - rows.mean(), columns - columns.mean(), np.ones(len(rows))])
     down, across, level = np.linalg.lstsq(design, heights[rows, columns].astype(float), rcond=None)[0]
-    by_row, by_column = (
-        level + down * (np.arange(len(heights)) - rows.mean()),
-        across * (np.arange(heights.shape[1]) - columns.mean()),
-    )
+    by_row = level + down * (np.arange(len(heights)) - rows.mean())
+    by_column = across * (np.arange(heights.shape[1]) - columns.mean())
     return by_row.astype(np.float32)[:, None] + by_column.astype(np.float32)
 
 

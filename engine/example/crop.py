@@ -81,11 +81,9 @@ class Crop:
         self.fed = 1 - np.exp(-(self.nitrogen + 70) / 110)
         self.vigour = (0.5 + 0.55 * self.fed) * (1 + inherited(0.1) + self.trend)
         self.pace = 1 + inherited(0.05) - 0.12 * (1 - self.fed)  # Hunger delays development.
-        self.greenness, self.stature, self.leaf_angle = (
-            1 + inherited(0.06),
-            1 + inherited(0.06),
-            -0.35 + inherited(0.08),
-        )
+        self.greenness = 1 + inherited(0.06)
+        self.stature = 1 + inherited(0.06)
+        self.leaf_angle = -0.35 + inherited(0.08)
         self.dry_matter_yield = 21 * self.vigour * self.stature**0.5 * (1 + inherited(0.03))
         # Protein follows the leaves' nitrogen, and fibre goes with tall, late plants. Much of each is unseen.
         fibre = _standard(self.stature) - 0.6 * _standard(self.pace) + inherited(0.9)

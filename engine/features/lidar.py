@@ -65,11 +65,9 @@ def _sift(points: np.ndarray, max_height: float) -> tuple[np.ndarray, np.ndarray
             returns += 1
             tops[row, column] = max(tops[row, column], z if z > np.float32(VEGETATION) else 0)
             if z > np.float32(VEGETATION):
-                heights[leaves], intensities[leaves], layers[row, column, int(z / VOXEL)] = (
-                    z,
-                    int(points[i, MARK]),
-                    True,
-                )
+                heights[leaves] = z
+                intensities[leaves] = int(points[i, MARK])
+                layers[row, column, int(z / VOXEL)] = True
                 leaves += 1
     cells = np.array([np.maximum(tops, 0).sum(), layers.sum() * VOXEL, (tops > 0).sum()]) / (tops >= 0).sum()
     return heights[:leaves], intensities[:leaves], returns, cells
@@ -139,10 +137,8 @@ def lidar_features(
         plots, options.get("id_field", "plot_id"), options.get("buffer", 0), options.get("trial", "")
     )
     cloud = open_cloud(files, dated=bool(options.get("date")))
-    day, shapes = (
-        flight_date(options.get("date"), cloud.date, cloud.name),
-        reproject(checked.shapes, plots.crs, cloud.crs),
-    )
+    day = flight_date(options.get("date"), cloud.date, cloud.name)
+    shapes = reproject(checked.shapes, plots.crs, cloud.crs)
     reached = shapes[shapely.intersects(shapes, shapely.box(*cloud.bounds))]
     if not len(reached):
         raise InputError(

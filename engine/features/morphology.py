@@ -71,11 +71,9 @@ def second_moments(runs: np.ndarray) -> np.ndarray:
     """The variance of the pixels' columns, their covariance with the rows, and the variance of the rows."""
     n = x = y = xx = xy = yy = 0.0
     for run in range(len(runs)):
-        row, length, middle = (
-            float(runs[run, 0]),
-            float(runs[run, 2] - runs[run, 1]),
-            (runs[run, 1] + runs[run, 2] - 1) / 2,
-        )
+        row = float(runs[run, 0])
+        length = float(runs[run, 2] - runs[run, 1])
+        middle = (runs[run, 1] + runs[run, 2] - 1) / 2
         n, x, y = n + length, x + length * middle, y + length * row
         xx, xy, yy = xx + length * (middle**2 + (length**2 - 1) / 12), xy + length * middle * row, yy + length * row**2
     return np.array([xx / n - (x / n) ** 2, xy / n - x * y / n**2, yy / n - (y / n) ** 2])

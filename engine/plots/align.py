@@ -39,12 +39,10 @@ def align_plots(
         for trial, block in zip(plots.trials(), plots.text("grid_block") if "grid_block" in plots else plots.trials())
     ]
     names = np.array(plots.text(id_field)) if id_field in plots else np.arange(1, len(plots) + 1)
-    shifts, turns, confidence, on_image = (
-        np.zeros(len(plots), complex),
-        np.zeros(len(plots)),
-        np.zeros(len(plots)),
-        False,
-    )
+    shifts = np.zeros(len(plots), complex)
+    turns = np.zeros(len(plots))
+    confidence = np.zeros(len(plots))
+    on_image = False
     for block in find_blocks(ground[drawn], [labels[row] for row in drawn]):
         rows = drawn[block.members]
         margin = 1.5 * block.pitch.max() + (block_limit or 0) + plot_limit + 0.07 * np.abs(block.places).max()
@@ -63,11 +61,9 @@ def align_plots(
             -block.centre.real, -block.centre.imag
         )
         found = fit(block, signal.image, to_pixels, block_limit, plot_limit, mode == "block")
-        shifts[rows], turns[rows], confidence[rows] = (
-            (found.places - block.places) @ (1, 1j) * block.axis,
-            found.turn,
-            found.confidence,
-        )
+        shifts[rows] = (found.places - block.places) @ (1, 1j) * block.axis
+        turns[rows] = found.turn
+        confidence[rows] = found.confidence
         mean = shifts[rows].mean()
         log.info(
             f"A block of {count(len(rows), 'plot')} moved {mean.real:+.2f} m east and {mean.imag:+.2f} m north, and "

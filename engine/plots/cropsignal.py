@@ -76,10 +76,8 @@ def crop_signal(flight: Flight, window: Window, plot_size: float) -> Signal:
     if not known.any():
         raise InputError(f"The plots lie outside '{flight.name}', or where it has no data.")
     if index is None:
-        size, level = (
-            max(3, round(2 * plot_size / (every * flight.pixel_size))),
-            np.where(known, image - np.median(image[known][::7]), 0),
-        )
+        size = max(3, round(2 * plot_size / (every * flight.pixel_size)))
+        level = np.where(known, image - np.median(image[known][::7]), 0)
         image = np.where(
             known,
             level - uniform_filter(level, size) / np.maximum(uniform_filter(known.astype(np.float32), size), 1e-3),

@@ -71,10 +71,8 @@ class BlockFitter:
 
         along = self.block.axis * np.exp(1j * self.turn) * (1, 1j)[axis]
         origin, ahead, aside = pixels(np.array([0, along, 1j * along]))
-        centres, breadths = (
-            pixels(self.block.centre + self.block.axis * (self.places @ (1, 1j))),
-            (aside - origin) * self.block.sizes[:, 1 - axis],
-        )
+        centres = pixels(self.block.centre + self.block.axis * (self.places @ (1, 1j)))
+        breadths = (aside - origin) * self.block.sizes[:, 1 - axis]
         parts = np.array_split(np.arange(len(centres)), len(centres) // 200 + 1)
         sampled = in_threads(
             lambda p: _sample(
@@ -211,10 +209,8 @@ class BlockFitter:
         for axis in range(2):
             pitch = round(self.block.pitch[axis] / STEP)
             windows, seen = self.windows(axis, pitch)
-            scores, place = (
-                np.einsum("psk,k->ps", windows[:, ::pitch], self.soil_at_edges(axis)),
-                self.block.places[:, axis],
-            )
+            scores = np.einsum("psk,k->ps", windows[:, ::pitch], self.soil_at_edges(axis))
+            place = self.block.places[:, axis]
             first, last = (
                 seen & (np.abs(place - end) < self.block.pitch[axis] / 2) for end in (place.min(), place.max())
             )

@@ -55,10 +55,8 @@ class Sampler:
                 continue
             own_columns, own_rows = columns[points], rows[points]
             left, top = max(int(own_columns.min()) - 1, 0), max(int(own_rows.min()) - 1, 0)
-            right, bottom = (
-                min(int(own_columns.max()) + 2, self.flight.width),
-                min(int(own_rows.max()) + 2, self.flight.height),
-            )
+            right = min(int(own_columns.max()) + 2, self.flight.width)
+            bottom = min(int(own_rows.max()) + 2, self.flight.height)
             if (right - left) * (bottom - top) > MAX_PIXELS:
                 upper = own_rows < (top + bottom) / 2  # Halving by rows suits files in strips as well as tiles.
                 pending += [points[upper], points[~upper]]

@@ -29,11 +29,9 @@ class VegetationMask:
             raise InputError(f"The '{index}' mask needs {listing(missing)}, which '{flight.name}' lacks.")
         if index == "nir" and not holds_reflectance(flight):
             raise InputError(f"The 'nir' mask needs reflectance, but '{flight.name}' holds raw counts.")
-        self.formulas, self.threshold, self.inclusive = (
-            compile_formulas([formula], flight.bands),
-            threshold,
-            index == "nir",
-        )
+        self.formulas = compile_formulas([formula], flight.bands)
+        self.threshold = threshold
+        self.inclusive = index == "nir"
         self.description = f"{index} by Otsu" if method == "otsu" else f"{index} > {threshold:g}"
 
     def index(self, values: np.ndarray) -> np.ndarray:

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+from rasterio._err import CPLE_BaseError
 from rasterio.enums import Resampling
+from rasterio.errors import RasterioIOError
 from rasterio.io import DatasetWriter
 from rasterio.windows import Window, subdivide
 
 from ..kernel import in_threads, thread_count
-from ..messages import progress
+from ..messages import InputError, progress
 from .files import GDAL_SETTINGS
 from .flight import Flight, Grid
 from .pixels import PixelReader, pixel_reader
@@ -31,17 +33,24 @@ def new_map(
     layout = {"tiled": True, "blockxsize": TILE, "blockysize": TILE, "interleave": "band", "bigtiff": "if_safer"}
     packing = {"compress": "deflate", "zlevel": 1, "predictor": 3, "num_threads": thread_count()}
     place = {"crs": grid.crs or None, "transform": grid.transform, "width": grid.width, "height": grid.height}
-    with (
-        rasterio.Env(**GDAL_SETTINGS, GDAL_NUM_THREADS=str(thread_count())),
-        rasterio.open(
-            path, "w", "GTiff", count=len(names), dtype="float32", nodata=np.nan, **place, **layout, **packing
-        ) as out,
-    ):
-        out.descriptions, out.units = tuple(names), (unit,) * len(names)
-        out.update_tags(**tags)
-        yield out
-        if factors := [2**level for level in range(1, 12) if max(grid.width, grid.height) >= 2**level * TILE // 2]:
-            out.build_overviews(factors, Resampling.average)
+    try:
+        with (
+            rasterio.Env(**GDAL_SETTINGS, GDAL_NUM_THREADS=str(thread_count())),
+            rasterio.open(
+                path, "w", "GTiff", count=len(names), dtype="float32", nodata=np.nan, **place, **layout, **packing
+            ) as out,
+        ):
+            out.descriptions, out.units = tuple(names), (unit,) * len(names)
+            out.update_tags(**tags)
+            yield out
+            if factors := [2**level for level in range(1, 12) if max(grid.width, grid.height) >= 2**level * TILE // 2]:
+                out.build_overviews(factors, Resampling.average)
+        with rasterio.open(path) as written:  # GDAL keeps quiet about a write that fails as the file is closed.
+            written.read(window=Window(grid.width - 1, grid.height - 1, 1, 1))
+    except (CPLE_BaseError, RasterioIOError) as error:
+        raise InputError(
+            f"The raster could not be written ({error}). Check the free space, or choose another place."
+        ) from None
 
 
 def computed(reader: PixelReader, window: Window, layers: int, compute: PerPixel) -> np.ndarray:

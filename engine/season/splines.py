@@ -9,6 +9,7 @@ from ..messages import InputError
 from ..table import Table, group_rows, refuse_duplicates
 
 MAX_RANK, MIN_FLIGHTS = 10, 4
+FIRST_LOST = 0.5  # The search starts at the penalty that takes this share of the wiggles away.
 STEP = 0.05  # between the logarithms of the penalties that are tried
 
 
@@ -30,6 +31,13 @@ def _basis(days: tuple[float, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]
     return design(knots) @ inverse @ turn, design(daily) @ inverse @ turn, np.append([0, 0], roughness[2:])
 
 
+def _downhill(scores: np.ndarray, start: int) -> np.ndarray:
+    """The minimum that each row reaches from `start`, as in mgcv. A lower one far off only traces the noise."""
+    falling = np.diff(scores, axis=1, append=np.inf) < 0
+    below = start - np.hstack([falling[:, start - 1 :: -1], np.ones((len(scores), 1), bool)]).argmax(axis=1)
+    return np.where(falling[:, start], start + falling[:, start:].argmin(axis=1), below)
+
+
 def _fit(days: np.ndarray, values: np.ndarray) -> np.ndarray:
     if len(days) < MIN_FLIGHTS:
         return values @ [np.interp(np.arange(days[0], days[-1] + 1), days, unit) for unit in np.eye(len(days))]
@@ -39,7 +47,7 @@ def _fit(days: np.ndarray, values: np.ndarray) -> np.ndarray:
     terms = values @ at_flights
     beyond = ((values - terms @ at_flights.T) ** 2).sum(axis=1, keepdims=True)
     scores = (beyond + terms**2 @ lost.T**2) / (len(days) - len(roughness) + lost.sum(axis=1)) ** 2
-    return (terms * (1 - lost[scores.argmin(axis=1)])) @ daily.T
+    return (terms * (1 - lost[_downhill(scores, int(np.searchsorted(lost[:, 2:].mean(axis=1), FIRST_LOST)))])) @ daily.T
 
 
 def daily_curves(days: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -81,6 +81,8 @@ def analyse_trial(
     report: str | Path | None = None,
 ) -> Analysed:
     """Genotypes and blocks are random, and treatments and replicates fixed. The trend is a P-spline surface."""
+    if not len(table):
+        raise InputError("The table is empty.")
     chosen = [trait] if isinstance(trait, str) else list(trait)
     table = _once_per_plot(table, chosen)
     values = {column_name(name): table.numbers(name) for name in chosen}
@@ -123,17 +125,15 @@ def analyse_trial(
         if c.analysis.treatments
     ]
     summary = _stacked([_headed(_summary(case), case.trial, case.day, trait=case.trait) for case in cases])
-    plots, notes = (
-        _plots(table, cases, values),
-        sorted(
-            {
-                t
-                for name in table.columns
-                if name.endswith("_note")
-                for t in table.text(name)
-                if t.startswith(("SIMULATED", "PROXY"))
-            }
-        ),
+    plots = _plots(table, cases, values)
+    notes = sorted(
+        {
+            t
+            for name in table.columns
+            if name.endswith("_note")
+            for t in table.text(name)
+            if t.startswith(("SIMULATED", "PROXY"))
+        }
     )
     if report:
         trial_report(cases, rankings, plots, notes, refusals).save(report)

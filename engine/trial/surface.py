@@ -24,10 +24,8 @@ def _product(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def surface(rows: np.ndarray, columns: np.ndarray, segments: int) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The fixed plane and its twist, and the random parts, each scaled so that its effects have one variance."""
-    (row_line, row_waves, row_rough), (column_line, column_waves, column_rough) = (
-        _axis(rows, segments),
-        _axis(columns, segments),
-    )
+    (row_line, row_waves, row_rough) = _axis(rows, segments)
+    (column_line, column_waves, column_rough) = _axis(columns, segments)
     along_rows, along_columns = row_waves / np.sqrt(row_rough), column_waves / np.sqrt(column_rough)
     parts = {
         "f(row)": along_rows,

@@ -44,6 +44,7 @@ def _outputs(module: Net, arrays: list[Tensor], fused: bool = False) -> Tensor:
 
 
 def run(module: Net, arrays: list[np.ndarray], fused: bool = False) -> np.ndarray:
+    torch.set_num_threads(1)  # More would change the last digits from one computer to the next.
     outputs = _outputs(module, list(map(torch.from_numpy, arrays)), fused)
     if not fused:
         outputs[..., 1:] = outputs[..., 1:].softmax(-1)
@@ -76,10 +77,8 @@ def fit(
     for layer in module.modules():
         if isinstance(layer, Dropout):
             layer.generator = generator
-    inputs, wanted = (
-        list(map(torch.from_numpy, arrays)),
-        (torch.tensor(values, dtype=torch.float32, device=DEVICE), torch.tensor(classes, device=DEVICE)),
-    )
+    inputs = list(map(torch.from_numpy, arrays))
+    wanted = (torch.tensor(values, dtype=torch.float32, device=DEVICE), torch.tensor(classes, device=DEVICE))
     learning, judging = np.flatnonzero(~stopping), np.flatnonzero(stopping)
     batches = max(math.ceil(len(learning) / schedule.batch), FEWEST_BATCHES)
     optimiser = torch.optim.AdamW(module.parameters(), schedule.rate, fused=True)
@@ -108,7 +107,7 @@ def fit(
         )
         if loss < best:
             best, kept, record = loss, {name: own.clone() for name, own in module.state_dict().items()}, epoch
-        elif epoch - record > PATIENCE * schedule.epochs:
+        elif epoch > schedule.epochs / 2 and epoch - record > PATIENCE * schedule.epochs:
             break
     torch.set_flush_denormal(False)
     return {name: own.cpu().numpy() for name, own in kept.items()}

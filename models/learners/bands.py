@@ -124,15 +124,19 @@ def _spa(products: np.ndarray, x: np.ndarray, seed: int) -> np.ndarray:
 SEARCHES: dict[str, Callable[[np.ndarray, np.ndarray, int], np.ndarray]] = {"sfla": _sfla, "spa": _spa}
 
 
-def choose_bands(data: Data, columns: np.ndarray, method: str) -> Chosen:
+def choose_bands(data: Data, columns: np.ndarray, method: str, stages: np.ndarray | None = None) -> Chosen:
+    """With `stages`, each gets its own fit, so that a band counts even if its meaning changes between them."""
     columns = columns[:: -(-len(columns) // MAX_CANDIDATES)]
     x = Standardise.fit(data.x[:, columns]).apply(data.x[:, columns])
     both, folds = np.column_stack([x, data.y]), data.folds()
-    products = np.empty((both.shape[1], both.shape[1], 2, folds.max() + 1))
-    for fold in range(folds.max() + 1):
-        centred = both - both[folds != fold].mean(axis=0)
-        for side, rows in enumerate((folds != fold, folds == fold)):
-            products[..., side, fold] = centred[rows].T @ centred[rows]
-    products = products.reshape(*products.shape[:2], -1)
-    bands = SEARCHES[method](products, x, data.seed)
-    return Chosen(columns[bands], float(np.sqrt(max(_error(products, bands), 0) / len(x))))
+    stages = np.zeros(len(x), int) if stages is None else stages
+    cases = np.unique(np.column_stack([stages, folds]), axis=0)
+    products = np.zeros((both.shape[1], both.shape[1], 2, len(cases)))
+    for case, (stage, fold) in enumerate(cases):
+        sides = (stages == stage) & (folds != fold), (stages == stage) & (folds == fold)
+        for side, rows in enumerate(sides if sides[0].any() else ()):
+            centred = both[rows] - both[sides[0]].mean(axis=0)
+            products[..., side, case] = centred.T @ centred
+    flat = products.reshape(*products.shape[:2], -1)
+    bands = SEARCHES[method](flat, x, data.seed)
+    return Chosen(columns[bands], float(np.sqrt(max(_error(flat, bands), 0) / len(x))))

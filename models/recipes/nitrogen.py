@@ -32,6 +32,7 @@ from ..validation import Validation
 from .choosing import of_best_sensor, of_kind, with_network
 
 PAPER = "Growth-stage deep learning for UAV hyperspectral estimation of leaf nitrogen content in winter wheat"
+FEWEST_PER_PERIOD, MOST_PERIODS = 50, 3  # of the season, in each of which the bands are judged
 
 
 class Selected(NamedTuple):
@@ -49,17 +50,21 @@ def _per_stage(data: Data) -> Fitted:
     return PLSR.on()(data) if column is None else per_stage(data, column)
 
 
+def _chosen(data: Data, columns: np.ndarray, search: str) -> np.ndarray:
+    stage, periods = _stage_column(data.names), int(np.clip(len(data.y) // FEWEST_PER_PERIOD, 1, MOST_PERIODS))
+    stages = None if stage is None else Level.fit(data.x, stage, periods).apply(data.x)[:, 0]
+    return choose_bands(data, columns, search, stages).columns
+
+
 def _network(lesson: Lesson, *, search: str, schedule: Schedule, architecture: str = "gd_lnc", **parts: bool) -> Learnt:
     """The bands are chosen without the rows that stop the training, so that those judge the network fairly."""
-    data, stage = (
-        lesson.take(~stopping_rows(lesson)).data(lesson.y[~stopping_rows(lesson), 0]),
-        _stage_column(lesson.names),
-    )
+    data = lesson.take(~stopping_rows(lesson)).data(lesson.y[~stopping_rows(lesson), 0])
+    stage = _stage_column(lesson.names)
     spectrum = [columns for columns, _ in spectra_in(data.names)]
     broad = [i for i, name in enumerate(data.names) if name.startswith("band_")] or [
         i for i in range(len(data.names)) if i != stage
     ]
-    bands = choose_bands(data, spectrum[0], search).columns if spectrum else np.array(broad or [0])
+    bands = _chosen(data, spectrum[0], search) if spectrum else np.array(broad or [0])
     others = np.setdiff1d(
         np.arange(len(data.names)), [*np.concatenate(spectrum or [bands]), -1 if stage is None else stage]
     )
@@ -82,9 +87,7 @@ def _bands_section(search: str, page: Page, result: Validation) -> None:
     for columns, wavelengths in spectra_in(data.names)[:1]:
         page.heading("Informative bands")
         page.paragraph("These are chosen on all samples. For the network, each fold made its own choice.")
-        page.charts(
-            _band_chart(data, columns, wavelengths, choose_bands(data, columns, search).columns, search.upper())
-        )
+        page.charts(_band_chart(data, columns, wavelengths, _chosen(data, columns, search), search.upper()))
 
 
 def train_nitrogen(

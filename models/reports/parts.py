@@ -53,10 +53,8 @@ def agreement(page: Page, outcome: Outcome, series: np.ndarray | None) -> None:
 
 
 def score_tables(page: Page, outcomes: Mapping[str, Outcome]) -> None:
-    scores, target = (
-        {name: outcome.scores() for name, outcome in outcomes.items()},
-        next(iter(outcomes.values())).target,
-    )
+    scores = {name: outcome.scores() for name, outcome in outcomes.items()}
+    target = next(iter(outcomes.values())).target
     tables = [NUMBER_SCORES] if target.numeric else []
     tables += (
         [CLASS_SCORES | (TOP_SCORES if target.numeric and target.unit != "BBCH" else {})] if target.classes else []

@@ -27,10 +27,8 @@ class CorrectionDialog(QDialog):
         self.sensor = choice(
             {"unknown": tr("Another camera")} | {name: row["name"] for name, row in catalogue("sensors").items()}
         )
-        self.bands, self.scale = (
-            text_field("blue, green, red, rededge, nir"),
-            text_field(tr("32768 from Metashape; empty for raw counts")),
-        )
+        self.bands = text_field("blue, green, red, rededge, nir")
+        self.scale = text_field(tr("32768 from Metashape; empty for raw counts"))
         self.thermal_unit = choice({name: name for name in THERMAL_UNIT.options})
         self.hint = Note(
             tr(

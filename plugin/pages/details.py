@@ -59,7 +59,7 @@ class Details(QWidget):
         if now.get(f"{column}_class") not in (None, now[column]):
             text += f", {now[f'{column}_class']}"
         if now.get(trait) is not None:
-            text += "; " + tr("measured {}").format(shown(now[trait]))
+            text += "; " + tr("measured (orange) {}").format(shown(now[trait]))
         outside = now.get(f"{column}_outside")
         self.summary.say(
             text + (". " + tr("It is unlike the training data.") if outside else ""), "doubtful" if outside else ""
@@ -70,7 +70,7 @@ class Details(QWidget):
             return sorted((date.fromisoformat(row["date"]).toordinal(), row[name]) for row in dated)
 
         line, band = series(column), series(f"{column}_low") + series(f"{column}_high")[::-1]
-        title = tr("Season; measured in orange") if series(trait) else tr("Season")
+        title = tr("Season")
         self.season.draw(
             title, line if len(line) > 1 else [], lambda x: str(date.fromordinal(int(x)))[5:], band, series(trait)
         )

@@ -88,7 +88,7 @@ class FlightsPage(Page):
         self.list.clear()
         for flight in everything:
             sensor = catalogue("sensors").get(flight.sensor, {}).get("name", flight.sensor).removeprefix("MicaSense ")
-            item = QTreeWidgetItem(self.list, [flight.date, sensor or "?", flight.name])
+            item = QTreeWidgetItem(self.list, [flight.date, sensor or "?", flight.short_name])
             item.setIcon(0, QgsApplication.getThemeIcon("/mIconWarning.svg") if trouble(flight) else QIcon())
         first = next((row for row, flight in enumerate(everything) if trouble(flight)), None)
         if first is not None:

@@ -113,10 +113,8 @@ class PlotsPage(Page):
         return part
 
     def _drawing_part(self) -> QWidget:
-        self.drawing, part = (
-            Buttons(self.tool_button(tr("Draw a plot"), self.draw_tool, "mActionCapturePolygon")),
-            QWidget(),
-        )
+        self.drawing = Buttons(self.tool_button(tr("Draw a plot"), self.draw_tool, "mActionCapturePolygon"))
+        part = QWidget()
         form = form_in(part)
         form.setContentsMargins(0, 0, 0, 0)
         form.addRow(Note(tr("Click round a plot and end with a right click. It is added to the plots that are there.")))
@@ -159,10 +157,8 @@ class PlotsPage(Page):
         except GridError as error:
             self.grid_note.say(str(error), "bad")
             unfit = tr("Drag the corners, or change the numbers.")
-        obstacle, unplaced = (
-            bench.obstacle(),
-            tr("Show a flight or a map first.") * (not bench.canvas.mapSettings().destinationCrs().isValid()),
-        )
+        obstacle = bench.obstacle()
+        unplaced = tr("Show a flight or a map first.") * (not bench.canvas.mapSettings().destinationCrs().isValid())
         lacking = obstacle or tr("Make the plots first.") * (not state.plots)
         self.gridding.gate(unplaced, obstacle or unfit, busy=busy)
         self.drawing.gate(obstacle or unplaced, busy=busy)
@@ -176,7 +172,7 @@ class PlotsPage(Page):
         refill(
             self.flight,
             {
-                row: f"{f.date} {f.name.removeprefix(f.date).lstrip('_- ')}"
+                row: f"{f.date} {f.short_name}"
                 for row, f in sorted(usable, key=lambda each: each[1].sensor == "hyperspectral")
             },
         )
@@ -191,10 +187,8 @@ class PlotsPage(Page):
 
     def _corners_moved(self) -> None:
         preview, state = self.corner_tool.preview, self.bench.state
-        state.corners, state.corners_crs = (
-            [[c.x(), c.y()] for c in preview.corners],
-            preview.crs.authid() or f"WKT:{preview.crs.toWkt()}",
-        )
+        state.corners = [[c.x(), c.y()] for c in preview.corners]
+        state.corners_crs = preview.crs.authid() or f"WKT:{preview.crs.toWkt()}"
         self.bench.touch()
 
     def _start(self, script: Script) -> None:

@@ -45,12 +45,10 @@ class TraitsPage(Page):
         form.addRow(self.measured)
 
         self.rows = form = self.section(tr("Map a trait"))
-        self.source, self.target, self.method, self.reference = (
-            choice({}),
-            QgsCheckableComboBox(),
-            choice({}),
-            choice({}),
-        )
+        self.source = choice({})
+        self.target = QgsCheckableComboBox()
+        self.method = choice({})
+        self.reference = choice({})
         self.single_target = choice({})
         self.offered: tuple[str, ...] = ()
         self.fields = {

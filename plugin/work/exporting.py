@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import secrets
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -23,9 +22,8 @@ from qgis.core import (
 )
 from qgis.PyQt.QtCore import QRectF
 
-from ...processing_provider.tables import inert
+from ...processing_provider.saving import write_layer
 from ..timeline import day_range
-from .files import write_features
 
 FEATURES = ("band_", "wl_", "vi_", "tex_", "glcm_", "shape_", "intensity_", "measured_with")
 
@@ -38,25 +36,13 @@ def export_table(source: str, target: str) -> None:
         if field.name() != "fid" and not field.name().startswith(FEATURES):
             kept.append(number)
             fields.append(field)
-    spatial, guard = path.suffix.lower() == ".gpkg", inert if path.suffix.lower() == ".csv" else lambda value: value
+    spatial = path.suffix.lower() == ".gpkg"
     for old in layer.getFeatures():
         features.append(QgsFeature(fields))
-        features[-1].setAttributes([guard(old.attribute(number)) for number in kept])
+        features[-1].setAttributes([old.attribute(number) for number in kept])
         if spatial:
             features[-1].setGeometry(old.geometry())
-    partial = path.with_name(f".partial-{secrets.token_hex(4)}{path.suffix}")
-    try:
-        write_features(
-            str(partial),
-            fields,
-            layer.wkbType() if spatial else Qgis.WkbType.NoGeometry,
-            layer.crs(),
-            features,
-            path.stem[:31],
-        )
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_layer(path, fields, layer.wkbType() if spatial else Qgis.WkbType.NoGeometry, layer.crs(), features)
 
 
 def print_layout(layers: Sequence[QgsMapLayer], title: str, note: str, day: str = "") -> QgsPrintLayout:

@@ -59,6 +59,7 @@ def show(bench: Workbench, flight: Flight) -> None:
         extent = bench.canvas.mapSettings().layerExtentToOutputExtent(layer, layer.extent())
         if first or not bench.canvas.extent().intersects(extent):
             bench.canvas.setExtent(extent)
+            bench.canvas.refresh()
 
 
 def _swap(bench: Workbench, old: Flight, new: Flight) -> None:

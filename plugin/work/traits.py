@@ -123,7 +123,7 @@ def _add(bench: Workbench, results: list[Result]) -> None:
     for path in {old.path for old in state.results} - {old.path for old in kept}:
         bench.project.removeMapLayers([layer.id() for layer in bench.layers_of(path)])
     state.shown, state.results = len(kept), kept + results
-    bench.jobs.warnings = [text for text in bench.jobs.warnings if text != results[0].verdict]
+    bench.jobs.warnings = [text for text in bench.jobs.warnings if text not in results[0].verdict]
     bench.finished_step.emit(3)
     bench.touch()
 

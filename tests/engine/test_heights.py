@@ -131,10 +131,8 @@ def test_a_closed_canopy_needs_a_terrain_model(tmp_path, kind):
         heights = 2 - rng.exponential(0.25, len(x)).clip(0, 1.5)
     else:
         heights = shapely.contains_xy(box(3, 3, 34, 34), x, y) * (2 - rng.uniform(0, 0.04, len(x)))
-    path, layer = (
-        write_cloud(tmp_path / "a.laz", x, y, slope(x, y) + heights),
-        plots(*(box(u, 17, 3, 5) for u in range(8, 30, 4))),
-    )
+    path = write_cloud(tmp_path / "a.laz", x, y, slope(x, y) + heights)
+    layer = plots(*(box(u, 17, 3, 5) for u in range(8, 30, 4)))
     with pytest.raises(InputError, match="closed canopy"):
         lidar_features(path, layer)
     np.testing.assert_allclose(

@@ -22,13 +22,11 @@ RANGES = {
 def test_equals_the_prosail_package_on_random_canopies():
     rng = np.random.default_rng(0)
     values = {name: rng.uniform(*span, 60) for name, span in RANGES.items()}
-    values["lai"][0], values["hotspot"][1], values["view"][2], values["view"][3], values["azimuth"][3] = (
-        0,
-        0,
-        0,
-        values["sun"][3],
-        0,
-    )
+    values["lai"][0] = 0
+    values["hotspot"][1] = 0
+    values["view"][2] = 0
+    values["view"][3] = values["sun"][3]
+    values["azimuth"][3] = 0
     found = simulate(Canopies(**values), np.arange(400.0, 2501))
     for ours, (*first, ant, lidfb, rsoil, psoil) in zip(found, zip(*values.values())):
         expected = prosail.run_prosail(

@@ -127,10 +127,8 @@ def test_real_index_rasters_of_another_program(tmp_path, real_data):
 def test_real_stack_whose_colour_tags_are_wrong(tmp_path, real_data):
     path = real_data / "multispectral-strip" / "615.tif"
     with rasterio.open(path) as source:
-        layer, values = (
-            plots(shapely.box(*source.bounds), crs=source.crs.to_wkt()),
-            source.read(masked=True).astype(float),
-        )
+        layer = plots(shapely.box(*source.bounds), crs=source.crs.to_wkt())
+        values = source.read(masked=True).astype(float)
     with pytest.raises(InputError, match="prepareflight"):
         spectral_features(path, layer)
     prepare_flight(path, tmp_path / "a.vrt", bands=",".join(BANDS))

@@ -89,10 +89,8 @@ def test_shape_equals_scikit_image(seed):
         ndimage.gaussian_filter(rng.normal(size=rng.integers(20, 70, 2)), rng.uniform(0.5, 3)) > rng.uniform(-0.1, 0.1),
         1,
     )
-    found, (region,) = (
-        describe_shape(mask.astype("uint8"), np.diag([0.02, -0.02]), mask.size),
-        regionprops(mask.astype(int)),
-    )
+    found = describe_shape(mask.astype("uint8"), np.diag([0.02, -0.02]), mask.size)
+    (region,) = regionprops(mask.astype(int))
     labels, pieces = ndimage.label(mask, np.ones((3, 3)))
     centres = np.argwhere(mask)
     hull = shapely.MultiPoint(

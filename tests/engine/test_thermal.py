@@ -35,10 +35,8 @@ def test_a_coloured_picture_is_refused(tmp_path):
 
 
 def test_real_mosaic(real_data):
-    path, layer = (
-        real_data / "thermal-plots" / "example_thermal.tiff",
-        read_layer(real_data / "thermal-plots" / "example_shapefile.shp"),
-    )
+    path = real_data / "thermal-plots" / "example_thermal.tiff"
+    layer = read_layer(real_data / "thermal-plots" / "example_shapefile.shp")
     found = thermal_features(path, layer, id_field="id")
     for row, shape in enumerate(reprojected(layer.geometry, layer.crs, "EPSG:6707")):
         values = inside(path, shape)

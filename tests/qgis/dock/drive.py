@@ -6,8 +6,7 @@ import sys
 import traceback
 from pathlib import Path
 
-from qgis.core import QgsApplication
-from qgis.PyQt.QtCore import QTimer
+from qgis.PyQt.QtCore import Qt, QTimer
 from qgis.PyQt.QtWidgets import QDockWidget
 from qgis.utils import iface
 
@@ -19,9 +18,11 @@ def play():
         hands = importlib.import_module("hands")
         sys.excepthook = lambda *error: hands.errors.append("".join(traceback.format_exception(*error)))
         hands.dock().bench.jobs.failed.connect(hands.errors.append)
-        if theme := os.environ.get("FIELDTRAITS_THEME"):
-            QgsApplication.setUITheme(theme)
         iface.mainWindow().findChild(QDockWidget, "Browser").hide()
+        iface.mainWindow().statusBar().hide()
+        iface.mainWindow().resizeDocks(
+            [iface.mainWindow().findChild(QDockWidget, "Layers")], [230], Qt.Orientation.Horizontal
+        )
         iface.mainWindow().setGeometry(0, 0, 1366, 700)  # what a 1366 × 768 screen leaves
         hands.QTest.qWait(300)
         getattr(importlib.import_module("stories"), os.environ["STORY"])(folder)

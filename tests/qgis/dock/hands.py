@@ -134,10 +134,11 @@ def outline(points, answer):
     click_map(points[0], RIGHT)
 
 
-def look(name):
+def look(name, window=None):
     """A screenshot, if FIELDTRAITS_SCREENSHOTS names a folder for them."""
     if folder := os.environ.get("FIELDTRAITS_SCREENSHOTS"):
         iface.messageBar().clearWidgets()
+        iface.mainWindow().resize(1366, 700)
         QTest.qWait(600)
         until(lambda: not iface.mapCanvas().isDrawing())
-        iface.mainWindow().grab().save(str(Path(folder, f"{name}.png")))
+        (window or iface.mainWindow()).grab().save(str(Path(folder, f"{name}.png")))

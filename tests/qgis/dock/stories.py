@@ -27,9 +27,10 @@ from hands import (
     type_into,
     until,
 )
+from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 from qgis import utils
-from qgis.core import QgsPointXY, QgsProject, QgsVector, QgsVectorLayer
-from qgis.PyQt.QtWidgets import QApplication
+from qgis.core import QgsApplication, QgsPointXY, QgsProject, QgsVector, QgsVectorLayer
+from qgis.PyQt.QtWidgets import QApplication, QTextEdit
 from qgis.utils import iface
 
 from fieldtraits.processing_provider import client
@@ -87,6 +88,7 @@ def whole_trial(folder):
     press("Calibrate")
     assert {flight.units for flight in state.flights} == {"reflectance"}
     canvas.setExtent(whole)
+    canvas.refresh()
 
     press("Next: Plots")
     assert "0 so far" in find("Make plots").toolTip()
@@ -316,3 +318,54 @@ def large_trial(folder):
     assert dock().plots.grid_note.text().startswith("5,000")
     timed("Grid preview", (lambda: QTest.keyClick(dock().plots._kept["ALLEY"][0], Qt.Key.Key_Up) for _ in range(5)))
     (folder / "times.json").write_text(json.dumps(times))
+
+
+def batch(folder):
+    """The real batch dialog over seven flights, and an eighth that is cut short."""
+    data = shutil.copytree(Path(os.environ["STORY_DATA"], "soybean-rgb"), folder / "soybean")
+    flights = sorted(data.glob("*.tif"))
+    (broken := data / "20180901_cut.tif").write_bytes(flights[0].read_bytes()[:60_000])
+    flights.insert(3, broken)
+    dialog = BatchAlgorithmDialog(
+        QgsApplication.processingRegistry().createAlgorithmById("fieldtraits:spectralfeatures"), iface.mainWindow()
+    )
+    dialog.show()
+    panel, plots = dialog.mainWidget(), str(data / "LambertonPlots_shp.shp")
+    context = processing.tools.dataobjects.createContext()
+    for row, flight in enumerate(flights):
+        if row:
+            panel.addRow()
+        values = {"INPUT": str(flight), "PLOTS": plots, "ID_FIELD": "MN_Plot__", "OUTPUT": str(folder / f"{row}.gpkg")}
+        for name, value in values.items():
+            column = panel.parameter_to_column[name]
+            if name == "OUTPUT":
+                panel.tblParameters.cellWidget(row + 1, column).setValue(value)
+            else:
+                panel.wrappers[row][column].setParameterValue(value, context)
+    QTest.mouseClick(dialog.runButton(), Qt.MouseButton.LeftButton)
+    until(
+        lambda: "Batch execution completed" in "".join(text.toPlainText() for text in dialog.findChildren(QTextEdit)),
+        120,
+    )
+    assert sorted(file.stem for file in folder.glob("*.gpkg")) == list("0124567")
+    assert [
+        len(list(QgsVectorLayer(str(file)).getFeatures("vi_gli IS NOT NULL"))) for file in folder.glob("*.gpkg")
+    ] == [40] * 7
+    assert any("20180901_cut.tif' is" in text.toPlainText() for text in dialog.findChildren(QTextEdit))
+
+
+def toolbox(folder):
+    """Every algorithm's dialog opens, and a shipped chain opens in the model builder."""
+    for algorithm in QgsApplication.processingRegistry().providerById("fieldtraits").algorithms():
+        dialog = processing.createAlgorithmDialog(algorithm.id())
+        dialog.show()
+        QApplication.processEvents()
+        dialog.close()
+    action = utils.plugins["fieldtraits"].edit_chain
+    action.setData(QgsApplication.processingRegistry().algorithmById("fieldtraits:Season to silage quality"), None)
+    assert action.isEnabled()
+    action.execute()
+    QTest.qWait(500)
+    (designer,) = [each for each in QApplication.topLevelWidgets() if type(each).__name__ == "ModelerDialog"]
+    assert len(designer.model().childAlgorithms()) == 4 and designer.model().validate()[0]
+    look("chain", designer)

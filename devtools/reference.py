@@ -1,0 +1,54 @@
+"""The algorithm reference, from the algorithms' own help."""
+
+from __future__ import annotations
+
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+from qgis.core import QgsApplication
+
+from . import headless
+
+SECTIONS = ("Set-up", "Calibration", "Plots", "Features", "Season", "Models", "Trial")
+OPENING = """# Algorithms
+
+`python3 dev.py docs` writes this page from the code. An algorithm's id is `fieldtraits:` and the name in its heading.
+Saved models and scripts may rely on these ids and parameter names. A parameter in bold has to be given.
+"""
+
+
+def _text(text: object) -> str:
+    return re.sub(r"([<|*])", r"\\\1", str(text))
+
+
+def _row(parameter: Any) -> str:
+    needed = parameter.default is None and not parameter.optional and not parameter.definition().isDestination()
+    choices = f" Choices: {', '.join(parameter.options)}." if hasattr(parameter, "options") else ""
+    name = f"**`{parameter.name}`**" if needed else f"`{parameter.name}`"
+    default = "" if parameter.default is None else parameter.default
+    return f"| {name} | {_text(parameter.label)}: {_text(parameter.help)}{choices} | {default} |"
+
+
+def reference() -> str:
+    headless.start()
+    algorithms = QgsApplication.processingRegistry().providerById("fieldtraits").algorithms()
+    parts = [OPENING]
+    for section in SECTIONS:
+        parts.append(f"## {section}\n")
+        for algorithm in sorted((each for each in algorithms if each.group() == section), key=lambda each: each.name()):
+            parts += [
+                f"### {algorithm.title} (`{algorithm.name()}`)\n",
+                *(f"{_text(text)}\n" for text in algorithm.paragraphs()),
+            ]
+            parts += ["| Parameter | Meaning | Default |", "|---|---|---|", *map(_row, algorithm.parameters), ""]
+            if algorithm.figures:
+                parts.append(
+                    f"It also reports {', '.join(f'`{each.name}` ({each.label})' for each in algorithm.figures)}.\n"
+                )
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(reference(), encoding="utf-8")
