@@ -1,4 +1,4 @@
-"""Held-out scores on public data, beside scikit-learn on the same folds: `python -m benchmarks.skill [auto|recipes]`."""
+"""Held-out scores on public data, beside scikit-learn: `python -m benchmarks.skill [auto|recipes]`."""
 
 import json
 import os

@@ -72,32 +72,38 @@ class Cloud:
     files: CloudFiles
     grid: Grid
     cell: float
+    held: list[np.ndarray]
     store: IO[bytes]
+    """The chunks after those that are held."""
     sizes: list[int]
 
     def chunks(self) -> Iterator[np.ndarray]:
-        """The points in file order. Each chunk is overwritten by the next."""
+        """The points in file order. They are only to be read."""
+        yield from self.held
         self.store.seek(0)
-        buffer = np.empty((max(self.sizes), 4), np.float32)
-        for size in filter(None, self.sizes):
-            self.store.readinto(buffer[:size].data)  # type: ignore[attr-defined]
-            yield buffer[:size]
+        for size in self.sizes[len(self.held) :]:
+            yield np.fromfile(self.store, np.float32, 4 * size).reshape(size, 4)
 
 
 @contextmanager
 def unpacked(files: CloudFiles, grid: Grid, cell: float, height_unit: str) -> Iterator[Cloud]:
     """The points on the grid, less those that are classed as noise or withheld."""
     units, to_grid, sizes = files.height_units(height_unit), ~grid.transform, []
-    with tempfile.SpooledTemporaryFile(IN_MEMORY_BYTES) as store:
+    held: list[np.ndarray] = []
+    with tempfile.TemporaryFile() as store:
         for number, points in files.chunks():
             factors = np.array([to_grid.a, to_grid.e, units[number]])
             terms = np.array([points.scales * factors, points.offsets * factors + (to_grid.c, to_grid.f, 0)])
             classes = np.where(points.withheld, np.uint8(NOISE_CLASSES[0]), points.classification)
             placed = _place(points.X, points.Y, points.Z, points.intensity, classes, terms, grid.width, grid.height)
-            store.write(placed.data)
-            sizes.append(len(placed))
+            if len(placed):
+                sizes.append(len(placed))
+                if 16 * sum(sizes) < IN_MEMORY_BYTES:
+                    held.append(placed)
+                else:
+                    store.write(placed.data)
         if not any(sizes):
             raise InputError(
                 f"All plots lie outside the points of '{files.name}', or all its points are classed as noise."
             )
-        yield Cloud(files, grid, cell, store, sizes)
+        yield Cloud(files, grid, cell, held, store, sizes)

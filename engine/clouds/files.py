@@ -10,11 +10,12 @@ import numpy as np
 from laspy import DecompressionSelection as Part
 
 from ..ground import same_system
+from ..kernel import thread_count
 from ..messages import InputError, listing, progress
 from ..source import AnySource, Source, as_sources, date_from_path
 from .units import metres_per_height_unit
 
-CHUNK_POINTS = 1_000_000
+CHUNK_POINTS = 200_000 * min(thread_count(), 8)  # A LAZ file is unpacked in pieces of 50,000, one to a core.
 MEASURED_PARTS = Part.XY_RETURNS_CHANNEL | Part.Z | Part.CLASSIFICATION | Part.FLAGS | Part.INTENSITY
 _VERTICAL_UNIT_KEY, _UNIT_CODES = 4099, {9001: "metres", 9002: "feet", 9003: "us_survey_feet"}  # GeoTIFF's
 _UNREADABLE = (laspy.LaspyException, lazrs.LazrsError, ValueError, EOFError)

@@ -27,10 +27,14 @@ class GroundOptions(TypedDict, total=False):
     height_unit: str
 
 
-@kernel("void(f4[:,::1], f4[:,::1])")
-def _subtract(points: np.ndarray, terrain: np.ndarray) -> None:
-    for i in range(len(points)):
-        points[i, Z] -= interpolate(terrain, points[i, COLUMN], points[i, ROW])
+@kernel("f4[:,::1](f4[:,::1], i8[::1], f4[:,::1])")
+def _above(points: np.ndarray, chosen: np.ndarray, terrain: np.ndarray) -> np.ndarray:
+    out = np.empty((len(chosen), 4), np.float32)
+    for i, point in enumerate(chosen):
+        for part in range(4):
+            out[i, part] = points[point, part]
+        out[i, Z] -= interpolate(terrain, out[i, COLUMN], out[i, ROW])
+    return out
 
 
 @dataclass(frozen=True)
@@ -38,11 +42,12 @@ class Heights:
     cloud: Cloud
     terrain: Terrain
 
+    def of(self, points: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        """Some points of a chunk, with z as the height above the terrain; NaN where there is none."""
+        return _above(points, chosen.astype(np.int64, copy=False), self.terrain.heights)
+
     def chunks(self) -> Iterator[np.ndarray]:
-        """The points, with z as the height above the terrain; NaN where there is none."""
-        for points in self.cloud.chunks():
-            _subtract(points, self.terrain.heights)
-            yield points
+        return (self.of(points, np.arange(len(points))) for points in self.cloud.chunks())
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """The ground under a point cloud: from its ground class where it has one, else by cloth simulation."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from ..kernel import kernel
+from ..kernel import in_threads, kernel
 from ..messages import InputError, log
 from ..rasters.sampler import interpolate
 from .cloud import COLUMN, MARK, ROW, Cloud, Z
@@ -53,15 +54,25 @@ def _without_strays(lowest: np.ndarray, reach: int) -> np.ndarray:
     return kept
 
 
-@kernel("void(f4[:,::1], f4[:,::1], b1, f4[:,:,::1])")
-def _residuals(points: np.ndarray, terrain: np.ndarray, classed: bool, totals: np.ndarray) -> None:
-    for i in range(len(points)):
-        row, column = int(points[i, ROW]), int(points[i, COLUMN])
-        if points[i, MARK] != int(points[i, MARK]) if classed else points[i, Z] < terrain[row, column] + 0.4:
-            above = points[i, Z] - interpolate(terrain, points[i, COLUMN], points[i, ROW])
-            if classed or abs(above) < NEAR_GROUND:
-                totals[0, row, column] += above
-                totals[1, row, column] += 1
+@kernel("f4[:,::1](f4[:,::1], f4[:,::1], b1)")
+def _near_terrain(points: np.ndarray, terrain: np.ndarray, classed: bool) -> np.ndarray:
+    """The column, row and height above the terrain of each ground point."""
+    found, used = np.empty((len(points), 3), np.float32), 0
+    for i in range(len(points)):  # Without a branch, since leaves and soil come in no order.
+        found[used, COLUMN], found[used, ROW], found[used, Z] = points[i, COLUMN], points[i, ROW], points[i, Z]
+        low = points[i, Z] < terrain[int(points[i, ROW]), int(points[i, COLUMN])] + 0.4
+        used += points[i, MARK] != int(points[i, MARK]) if classed else low
+    for i in range(used):
+        found[i, Z] -= interpolate(terrain, found[i, COLUMN], found[i, ROW])
+    return found[:used]
+
+
+@kernel("void(f4[:,::1], f4, f4[:,:,::1])")
+def _add_up(residuals: np.ndarray, limit: float, totals: np.ndarray) -> None:
+    for i in range(len(residuals)):
+        if abs(residuals[i, Z]) < limit:
+            totals[0, int(residuals[i, ROW]), int(residuals[i, COLUMN])] += residuals[i, Z]
+            totals[1, int(residuals[i, ROW]), int(residuals[i, COLUMN])] += 1
 
 
 def _plane(heights: np.ndarray) -> np.ndarray:
@@ -121,12 +132,11 @@ def find_terrain(cloud: Cloud, relief: str = "flat", ground: str = "auto") -> Te
     has_class = ground == "auto" and np.isfinite(classed).sum() >= 10
     log.info("The ground is the file's own ground class." if has_class else "The ground is found by cloth simulation.")
     heights = _through(classed if has_class else _ground_by_cloth(lowest, cloud, relief))
-    for _ in range(
-        1 if has_class else 2
-    ):  # From the lowest points, which lie low by their noise, to the middle of the ground's.
+    # From the lowest points, which lie low by their noise, to the middle of the ground's.
+    for _ in range(1 if has_class else 2):
         totals = np.zeros((2, *heights.shape), np.float32)
-        for points in cloud.chunks():
-            _residuals(points, heights, has_class, totals)
+        for residuals in in_threads(partial(_near_terrain, terrain=heights, classed=has_class), cloud.chunks()):
+            _add_up(residuals, np.inf if has_class else NEAR_GROUND, totals)
         sums, counts = map(_with_neighbours, totals)
         heights = _through(np.where(totals[1] > 0, heights + sums / np.maximum(counts, 1), np.nan))
     return Terrain(heights, totals[1] > 0, np.isfinite(lowest))

@@ -1,6 +1,7 @@
 """36 structure and 16 intensity features of each plot, from a point cloud."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
@@ -113,15 +114,22 @@ def _plot_points(heights: Heights, outlines: Outlines) -> Iterator[tuple[int, li
         raise InputError(
             f"One plot holds over {BATCH_POINTS // 10**6} million points, the limit. Divide it into smaller plots."
         )
+
+    def by_plot(wanted: np.ndarray, points: np.ndarray) -> dict[int, np.ndarray]:
+        order, starts = members(points, wanted)
+        return {
+            plot: heights.of(points, order[starts[plot] : starts[plot + 1]])
+            for plot in np.flatnonzero(np.diff(starts)).tolist()
+        }
+
     batches = np.cumsum(sizes) // BATCH_POINTS
     for batch in np.unique(batches):
         pieces: dict[int, list[np.ndarray]] = {
             plot: [np.empty((0, 4), np.float32)] for plot in np.flatnonzero(batches == batch).tolist()
         }
-        for points in heights.chunks():
-            order, starts = members(points, batches == batch)
-            for plot in np.flatnonzero(np.diff(starts)).tolist():
-                pieces[plot].append(points.take(order[starts[plot] : starts[plot + 1]], axis=0))
+        for found in in_threads(partial(by_plot, batches == batch), cloud.chunks()):
+            for plot, points in found.items():
+                pieces[plot].append(points)
         while pieces:
             yield pieces.popitem()
 

@@ -14,8 +14,9 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from ..messages import InputError
+from .cubes import raw_cube
 
-# Each block is read once, so a large cache only costs memory. Raw cubes read fastest in one piece.
+# Each block is read once, so a large cache only costs memory. Raw files read fastest in one piece.
 GDAL_SETTINGS = {"GDAL_CACHEMAX": 64 * 2**20, "GDAL_ONE_BIG_READ": "YES", "GDAL_PAM_ENABLED": "YES"}
 _ENVI_SUFFIXES = ("", ".dat", ".img", ".bil", ".bsq", ".bip", ".raw", ".bin", ".cue")
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
@@ -62,10 +63,14 @@ class Handles:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self.opened: dict[int, DatasetReader] = {}
+        with rasterio.Env(**GDAL_SETTINGS):
+            self.opened = {threading.get_ident(): open_raster(path)}
+            self.cube = raw_cube(self.opened[threading.get_ident()])
 
     def read(self, window: Window, dtype: str, masked: bool) -> tuple[np.ndarray, np.ndarray | None]:
         """All bands in the file's own order, which is the fast one, and the file's mask where it has one."""
+        if self.cube and not masked:
+            return self.cube.read(window, dtype), None
         thread = threading.get_ident()
         with rasterio.Env(**GDAL_SETTINGS):
             if thread not in self.opened:

@@ -15,6 +15,7 @@ from rasterio.windows import Window
 
 from ..kernel import in_threads, thread_count
 from ..messages import progress
+from .bands import is_cube
 from .flight import Flight
 from .pixels import pixel_reader
 from .runs import Outlines
@@ -71,7 +72,8 @@ class Measure(Protocol):
 def chunk_shape(flight: Flight) -> tuple[int, int]:
     """Rows and columns of a chunk: whole blocks, growing along the file's order."""
     rows, columns = flight.block
-    pixels = min(CHUNK_BYTES, ALL_THREADS_BYTES // thread_count()) // (4 * len(flight.bands))
+    wanted = CHUNK_BYTES * (3 if is_cube(flight.bands) else 1)  # Each of a cube's bands is a separate place on disk.
+    pixels = min(wanted, ALL_THREADS_BYTES // thread_count()) // (4 * len(flight.bands))
     if columns >= flight.width and rows * columns > 8 * pixels:  # One strip for the whole image.
         rows = 1
     columns = min(flight.width, columns * max(1, pixels // (rows * columns)))

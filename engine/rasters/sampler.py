@@ -18,6 +18,12 @@ def interpolate(image: np.ndarray, column: float, row: float) -> float:
     if not (0 <= column < width and 0 <= row < height) or np.isnan(image[int(row), int(column)]):
         return np.nan
     x, y = min(max(column - 0.5, 0.0), width - 1.0), min(max(row - 0.5, 0.0), height - 1.0)
+    top, left = int(y), int(x)
+    if top + 1 < height and left + 1 < width:  # The usual case, in which all four have data.
+        upper = image[top, left] + (x - left) * (image[top, left + 1] - image[top, left])
+        lower = image[top + 1, left] + (x - left) * (image[top + 1, left + 1] - image[top + 1, left])
+        if not np.isnan(upper + lower):
+            return upper + (y - top) * (lower - upper)
     total = weights = 0.0
     for r, down in ((int(y), 1 - (y - int(y))), (min(int(y) + 1, height - 1), y - int(y))):
         for c, across in ((int(x), 1 - (x - int(x))), (min(int(x) + 1, width - 1), x - int(x))):

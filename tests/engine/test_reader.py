@@ -4,12 +4,15 @@ import rasterio
 import shapely
 from making import BANDS, EAST, LEAF, NORTH, UTM, box, canopy, grid, inside, plots, reprojected, uniform, write_raster
 from rasterio import Affine
+from rasterio.windows import Window
 
+from fieldtraits.engine.calibration.prepare import prepare_flight
 from fieldtraits.engine.features.shape import shape_features
 from fieldtraits.engine.features.spectral import spectral_features
 from fieldtraits.engine.features.texture import texture_features
 from fieldtraits.engine.messages import InputError
 from fieldtraits.engine.rasters import reader
+from fieldtraits.engine.rasters.files import handles
 from fieldtraits.engine.source import Source, date_from_path
 
 
@@ -134,3 +137,17 @@ def test_an_assigned_crs_stands_in_for_a_missing_one(tmp_path):
 )
 def test_dates_in_names(path, day):
     assert str(date_from_path(path)) == day
+
+
+@pytest.mark.parametrize(("interleave", "axes"), [("bsq", (0, 1, 2)), ("bil", (1, 0, 2)), ("bip", (1, 2, 0))])
+@pytest.mark.parametrize(("kind", "code", "order"), [("<f4", 4, 0), (">u2", 12, 1)])
+def test_an_envi_cube_reads_as_in_gdal(interleave, axes, kind, code, order, tmp_path):
+    values = np.random.default_rng(0).integers(1, 999, (20, 9, 13)).astype(kind)
+    (tmp_path / "c.dat").write_bytes(bytes(24) + values.transpose(axes).tobytes())
+    header = f"samples = 13\nlines = 9\nbands = 20\nheader offset = 24\ndata type = {code}\nbyte order = {order}"
+    (tmp_path / "c.hdr").write_text(f"ENVI\n{header}\ninterleave = {interleave}\n")
+    prepare_flight(tmp_path / "c.dat", tmp_path / "c.vrt", bands="400:780:20")
+    for name in ("c.hdr", "c.vrt"):
+        with handles(str(tmp_path / name)) as opened:
+            assert (opened.cube is None) == (interleave == "bip")
+            assert np.array_equal(opened.read(Window(2, 3, 7, 4), "float32", False)[0], values[:, 3:7, 2:9])
