@@ -133,6 +133,25 @@ def canopies():
     return {"seconds": (time.perf_counter() - began) * 430_080 / 2000}
 
 
+def _paper_features(x, y, seen):
+    """With the ten best texture indices, and screened by Pearson's r, all judged on the seen rows."""
+    from scipy.stats import pearsonr
+
+    textures = x[:, 11:].T
+    a, b = np.nonzero(~np.eye(40, dtype=bool))
+    pairs = [
+        ((textures[a] - textures[b]) / (textures[a] + textures[b]))[a < b],
+        (textures[a] - textures[b])[a < b],
+        textures[a] / textures[b],
+    ]
+    triples = np.array([(i, j, k) for i in range(40) for j in range(40) for k in range(j + 1, 40) if i not in (j, k)])
+    a, b, c = textures[triples.T]
+    indices = np.vstack([*pairs, (a - b - c) / (a + b + c), a - b - c, a / (b * c)])
+    best = np.argsort(-np.abs(pearsonr(indices[:, seen], y[seen], axis=1).statistic))[:10]
+    x = np.hstack([x, indices[best].T])
+    return x[:, pearsonr(x[seen].T, y[seen], axis=1).pvalue < 0.05]
+
+
 def lai_stack(samples):
     """PLSR and a gradient boosting from 108 settings in the paper's ranges, joined by a Lasso, on our five folds."""
     from sklearn.cross_decomposition import PLSRegression
@@ -141,7 +160,7 @@ def lai_stack(samples):
     from sklearn.model_selection import GridSearchCV, cross_val_predict
 
     values = np.loadtxt(samples, delimiter=",", skiprows=1)
-    x, y, predicted = values[:, 2:], values[:, 1], np.empty(len(values))
+    y, predicted = values[:, 1], np.empty(len(values))
     folds = np.array(json.loads(Path(samples).with_suffix(".folds").read_text()))
     boosting = {
         "learning_rate": [0.05, 0.1, 0.2],
@@ -152,6 +171,7 @@ def lai_stack(samples):
     }
     grids = ((PLSRegression(), {"n_components": range(1, 16)}), (GradientBoostingRegressor(random_state=0), boosting))
     for unseen in (folds == fold for fold in set(folds)):
+        x = _paper_features(values[:, 2:], y, ~unseen)
         seen = x[~unseen], y[~unseen]
         best = [
             GridSearchCV(*grid, scoring="neg_mean_squared_error", n_jobs=-1).fit(*seen).best_estimator_

@@ -41,7 +41,12 @@ def apply_model(model: Model, table: Table, sowing: str = "", stage: str = "", g
 
 
 def measure_for(
-    model: Model, plots: Table, flights: list[AnySource], terrain: AnySource | None, date: str | None
+    model: Model,
+    plots: Table,
+    flights: list[AnySource],
+    terrain: AnySource | None,
+    date: str | None,
+    id_field: str = "plot_id",
 ) -> Table:
     """The flights' features, measured as those were that the model learnt from."""
     ways = {entry: each[0] for entry, each in model.intake.measured_with.items()}
@@ -49,7 +54,7 @@ def measure_for(
         raise InputError(
             "This model learnt from columns that FieldTraits did not measure, so it cannot be applied to a flight."
         )
-    return measure_alike(plots, flights, ways, model.intake.features, terrain=terrain, date=date)
+    return measure_alike(plots, flights, ways, model.intake.features, terrain=terrain, date=date, id_field=id_field)
 
 
 def predict(
@@ -59,6 +64,7 @@ def predict(
     flights: list[AnySource] | None = None,
     terrain: AnySource | None = None,
     date: str | None = None,
+    id_field: str = "plot_id",
     stage: str = "",
     gdd: str = "",
     sowing: str = "",
@@ -71,7 +77,7 @@ def predict(
     loaded = load_model(model)
     if flights:
         with part_of_bar(0, 0.7):
-            table = measure_for(loaded, table, flights, terrain, date)
+            table = measure_for(loaded, table, flights, terrain, date, id_field)
     with part_of_bar(0.7 if flights else 0, 1):
         output = apply_model(loaded, table, sowing, stage, gdd)
     verdict = "Trained on simulated data. " * loaded.simulated + loaded.verdict

@@ -67,6 +67,8 @@ class Needs:
     """Features that are used whatever the user names."""
     smoothed: bool = False
     may_be_seasonal: bool = True
+    at_harvest: bool = False
+    """Whether values that all sit on their trial's last flight stand for the whole season."""
     pictures: list[Pictures] = field(default_factory=list)
 
 
@@ -87,13 +89,18 @@ def default_features(table: Table) -> list[str]:
     return (chosen or curves) + [name for name in table.columns if name == thermal.COLUMN]
 
 
-def _is_seasonal(table: Table, y: np.ndarray) -> bool:
+def _is_seasonal(table: Table, y: np.ndarray, at_harvest: bool) -> bool:
     """Whether the traits belong to the whole season: most plots have several rows, and one value in them all."""
     if "plot_id" not in table or "date" not in table:
         return False
     refuse_duplicates(
         zip(table.trials(), table.text("plot_id"), table.dates().tolist()), "the table", "Remove the repeats."
     )
+    dates, early = table.dates(), np.zeros(len(table), bool)
+    for rows in group_rows(table.trials()).values():
+        early[rows] = dates[rows] < dates[rows].max()
+    if at_harvest and early.any() and not np.isfinite(y[early]).any():
+        return True
     plots = [y[rows] for rows in group_rows(table.plot_keys()).values() if np.isfinite(y[rows]).any()]
     repeated = sum(np.isfinite(own).any(axis=1).sum() > 1 for own in plots)
     return 2 * repeated > len(plots) and not any((np.fmax.reduce(own) > np.fmin.reduce(own)).any() for own in plots)
@@ -112,7 +119,7 @@ def gather(table: Table, traits: Sequence[Trait], task: Task, needs: Needs) -> S
     features = features or [name for name in needs.features or default_features(table) if name not in own_names]
     features = list(dict.fromkeys([*features, *needs.also]))
 
-    seasonal, measured = needs.may_be_seasonal and _is_seasonal(table, y), np.isfinite(y).any(axis=1)
+    seasonal, measured = needs.may_be_seasonal and _is_seasonal(table, y, needs.at_harvest), np.isfinite(y).any(axis=1)
     if not measured.any():
         raise InputError(f"No row has a value of {called}.")
     if (seasonal or needs.smoothed) and "plot_id" in table:  # The plots' other flights count too.
@@ -126,7 +133,7 @@ def gather(table: Table, traits: Sequence[Trait], task: Task, needs: Needs) -> S
     timeline = Timeline.fit(table, task.sowing, task.cutoff) if seasonal else None
     if timeline:
         log.info(
-            f"{called} is the same on all of a plot's dates, so it is learnt from "
+            f"{called} has one value for each plot, so it is learnt from "
             f"{count(len(timeline.dates), 'flight')} side by side."
         )
         features = [name for name in features if name != thermal.COLUMN or task.features] or features

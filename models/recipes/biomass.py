@@ -97,7 +97,9 @@ def train_yield(table: Table, target: str, *, stage_threshold: float = 1500, **o
     task = Task(**options)
     indices = of_best_sensor(table, ("multispectral", "hyperspectral"), INDICES.__contains__)
     features = indices + of_kind(table, "height_p95") + [thermal.COLUMN] * (thermal.COLUMN in table) if indices else []
-    samples = gather(table, [amount(table, target, task.unit)], task, Needs(features=features, smoothed=True))
+    samples = gather(
+        table, [amount(table, target, task.unit)], task, Needs(features=features, smoothed=True, at_harvest=True)
+    )
     prepare: Preparing = peaks_of if samples.intake.timeline else partial(_with_flag, stage_threshold)
 
     def in_paper(name: str) -> bool:

@@ -104,7 +104,7 @@ def train_silage(
             f"Give one unit for all traits, or one for each of {listing(columns)}, separated by semicolons."
         )
     traits = [amount(table, name, unit, True, lower_is_better) for name, unit in zip(columns, units * len(columns))]
-    samples = gather(table, traits, task, Needs())
+    samples = gather(table, traits, task, Needs(at_harvest=True))
     lesson, cube = samples.lesson, _hyperspectral(samples)
 
     methods = simple_methods("silage") | {

@@ -3,6 +3,7 @@ from __future__ import annotations
 from .. import common
 from .. import model_parameters as shared
 from ..algorithm import Algorithm
+from ..inputs import Column
 from ..layer_inputs import Flight, Layer, Source
 from ..outputs import Figure, LayerOutput
 
@@ -37,6 +38,7 @@ class Predict(Algorithm):
         *shared.SEASON,
         common.TERRAIN,
         common.DATE,
+        Column("ID_FIELD", "Plot id column", "Only for new flights.", default="plot_id", optional=True, advanced=True),
         LayerOutput(
             "OUTPUT", "Predicted trait", "One row per plot and date, or per plot.", kind=Source.VectorAnyGeometry
         ),

@@ -6,12 +6,15 @@ import zipfile
 
 import numpy as np
 import pytest
-from making import table
+from making import inside, read_layer, table, truth
 from simulated import canopies, described, season
 
 from fieldtraits.engine.features.combine import combine_features
+from fieldtraits.engine.features.spectral import spectral_features
 from fieldtraits.engine.messages import InputError
+from fieldtraits.engine.sheets.measurements import join_measurements
 from fieldtraits.models.evaluating import evaluate_model, explain_model
+from fieldtraits.models.mapping import predict_map
 from fieldtraits.models.predicting import predict
 from fieldtraits.models.recipes.biomass import train_yield
 from fieldtraits.models.recipes.lai import train_lai
@@ -193,3 +196,25 @@ def test_a_damaged_or_foreign_model_is_refused(damage, lai_model, tmp_path):
         path.write_bytes(lai_model.read_bytes()[:2000] if damage == "cut" else pickle.dumps(Trap()))
     with pytest.raises(InputError, match=r"damaged|newer"):
         predict(canopies(3), path)
+
+
+def test_a_yield_that_is_dated_at_harvest_belongs_to_the_whole_season(files):
+    rows = season("a", "2023-05-01", [20, 45, 66, 140], 1)
+    rows["grain"][:180] = np.nan
+    assert (
+        train_yield(rows, "grain", method="ridge", **files).r2 > 0.95
+        and len(predict(rows, files["model"]).output) == 60
+    )
+
+
+def test_new_flights_and_maps_are_measured_with_the_models_own_settings(example, files, tmp_path):
+    flights, plots = sorted(example.glob("flights/*_multispectral.tif")), read_layer(example / "plots.geojson")
+    options = {"mask": "ndvi", "threshold": 0.3, "buffer": 0.1, "formulas": "mine = N / G", "statistics": ["sd"]}
+    features = combine_features([spectral_features(flight, plots, **options) for flight in flights])
+    train_model(join_measurements(features, example / "measurements.csv"), "lai", method="ridge", **files)
+    usual, direct = predict(features, files["model"]).output, predict(plots, files["model"], flights=flights).output
+    assert direct["pred_lai"] == pytest.approx(usual["pred_lai"]) and direct["pred_lai_note"][0].startswith("SIMULATED")
+
+    predict_map(flights[1], files["model"], tmp_path / "map.tif", cell_size=0.5)
+    means = [np.nanmean(inside(tmp_path / "map.tif", shape.buffer(-0.3))[0]) for shape in plots.geometry]
+    assert np.corrcoef(means, truth(example, flights[1].name[:10], "lai"))[0, 1] > 0.8
