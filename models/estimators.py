@@ -94,7 +94,12 @@ def mixture(methods: Mapping[str, Method]) -> Method:
     def learn(lesson: Lesson) -> Learnt:
         learnt = [method(lesson) for method in methods.values()]
         squares = (np.array([each.held_out[..., 0] for each in learnt]) - lesson.y) ** 2
-        errors = np.where(np.isfinite(squares).all(axis=0), squares, 0).sum(axis=1)
+        common = np.isfinite(squares).all(axis=0)
+        # A network is judged on the few rows that stopped it, which flatters it: it gets two standard errors added.
+        few = np.isfinite(squares).sum(axis=1) < np.isfinite(lesson.y).sum(axis=0)
+        errors = np.where(common, squares, 0).sum(axis=1) * (
+            1 + few * 2 * np.sqrt(2 / np.maximum(common.sum(axis=0), 1))
+        )
         mixed = Mixture(list(methods), [each.estimator for each in learnt], weights_by_error(errors))
         return Learnt(mixed, mixed.mix([each.held_out for each in learnt]))
 

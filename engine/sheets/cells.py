@@ -72,7 +72,12 @@ def _workbook(path: Path, sheet: str) -> list[list[Cell]]:
 def _cell(value: object) -> Cell:
     if isinstance(value, dt.date):
         return value
-    return float(value) if isinstance(value, int | float) and not isinstance(value, bool) else str(value).strip()
+    return float(value) if isinstance(value, int | float) and not isinstance(value, bool) else _tidy(str(value))
+
+
+def _tidy(text: str) -> str:
+    """No-break spaces would part a genotype from its twin. An apostrophe before a formula sign only disarms it."""
+    return text[text.startswith(_GUARDED) :].replace("\u00a0", " ").strip()
 
 
 def _text(path: Path) -> tuple[list[list[Cell]], str]:
@@ -86,8 +91,7 @@ def _text(path: Path) -> tuple[list[list[Cell]], str]:
         if not _regularity(text, separator)[0] and path.suffix.lower() != ".csv":
             return _spaced(text), " "
         reader = _reader(text, separator, strict=True)
-        # An apostrophe before a formula sign only keeps a spreadsheet from running the text.
-        return [[cell[cell.startswith(_GUARDED) :].strip() for cell in row] for row in reader], separator
+        return [[_tidy(cell) for cell in row] for row in reader], separator
     except csv.Error:
         raise InputError(
             f"'{path.name}' has a quotation mark that is never closed, or text after a closing one."

@@ -10,7 +10,7 @@ from ...engine.features.smoothing import local_cubics
 from ...engine.table import group_rows
 from .folds import Data
 from .predictors import Transform
-from .transforms import Select, SideBySide, standardised
+from .transforms import Chain, Select, SideBySide, standardised
 
 MAX_POINTS = 240  # to which the spectra of all dates together are thinned
 PAIRED = 12  # bands of a spectrum that form pairs
@@ -96,3 +96,11 @@ def ratios(data: Data) -> Transform:
 
 def slopes(data: Data) -> Transform:
     return _view(data, 1, False, False)
+
+
+def whitened(columns: np.ndarray, data: Data) -> Transform:
+    """Bands less what they share, each staying in its place (ZCA). A network is slow to find small differences."""
+    scaled = standardised(Select(columns), data)
+    x = scaled.apply(data.x)
+    variances, axes = np.linalg.eigh(x.T @ x / len(x))
+    return Chain([scaled, Spectrum(np.arange(len(columns)), axes / np.sqrt(variances.clip(0) + 1e-5) @ axes.T)])

@@ -21,7 +21,7 @@ from ..learners.folds import Data
 from ..learners.linear import PLSR
 from ..learners.predictors import Transform
 from ..learners.seasonal import Level, per_stage
-from ..learners.spectra import spectra_in
+from ..learners.spectra import spectra_in, whitened
 from ..learners.transforms import Select, standardised
 from ..learners.tuning import Fitted
 from ..lesson import Learnt, Lesson, Method
@@ -69,7 +69,7 @@ def _network(lesson: Lesson, *, search: str, schedule: Schedule, architecture: s
         np.arange(len(data.names)), [*np.concatenate(spectrum or [bands]), -1 if stage is None else stage]
     )
     level = Level(0, np.zeros(1)) if stage is None else Level.fit(data.x, stage)
-    feeds: list[Transform] = [standardised(Select(bands), data), standardised(Select(others), data), level]
+    feeds: list[Transform] = [whitened(bands, data), standardised(Select(others), data), level]
     sizes = {"bands": len(bands), "others": len(others), "stages": len(level.levels), **parts}
     return train_network(lesson, architecture, sizes, feeds, schedule)
 
