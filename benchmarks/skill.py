@@ -1,4 +1,4 @@
-"""Held-out scores on public data, beside scikit-learn: `python -m benchmarks.skill [auto|recipes]`."""
+"""Held-out scores on public data, beside scikit-learn: `python -m benchmarks.skill [auto|recipes|retrieval]`."""
 
 import json
 import os
@@ -19,6 +19,7 @@ from sklearn.pipeline import make_pipeline
 
 from fieldtraits.engine.features.flights import measure_flights
 from fieldtraits.engine.messages import log
+from fieldtraits.engine.proxies.lai import retrieve_lai
 from fieldtraits.engine.sheets.importing import import_table
 from fieldtraits.engine.table import Table, objects
 from fieldtraits.models.recipes.nitrogen import train_nitrogen
@@ -110,8 +111,19 @@ def recipes(files):
                 print(json.dumps(re.findall(r">([^<]*)</t[hd]>", row)[:3], ensure_ascii=False))
 
 
+def retrieval(_):
+    measured = WHEAT.take(np.flatnonzero(np.isfinite(WHEAT["lai"])))
+    for bands, table in ((9, measured), (5, measured.without("band_740", "band_783", "band_1610", "band_2190"))):
+        found, lai = retrieve_lai(table), table["lai"]
+        covered = ((found["pred_lai_low"] <= lai) & (lai <= found["pred_lai_high"])).mean()
+        print(
+            f"LAI from {bands} bands: RMSE {np.mean((found['pred_lai'] - lai) ** 2) ** 0.5:.2f}, {covered:.0%} within "
+            "the interval"
+        )
+
+
 if __name__ == "__main__":
     log.setLevel("ERROR")
     with tempfile.TemporaryDirectory() as folder:
-        for part in sys.argv[1:] or ("auto", "recipes"):
+        for part in sys.argv[1:] or ("auto", "recipes", "retrieval"):
             globals()[part]({"model": Path(folder, "m.ftmodel"), "report": Path(folder, "r.html")})

@@ -32,6 +32,17 @@ SEASON: tuple[Parameter, ...] = (
     Text("GDD", "Thermal time", "For a model that needs it, if there is no season_gdd: a number or a column."),
     SOWING,
 )
+TESTING: tuple[Parameter, ...] = (
+    Layer(
+        "INPUT",
+        "Features and measurements",
+        "Best of samples that the model has not learnt from.",
+        argument="table",
+    ),
+    MODEL,
+    Column("TARGET", "Measured trait", "If empty, the column that is called like the model's trait.", optional=True),
+    *SEASON,
+)
 VERDICT = (Figure("VERDICT", "Verdict", text=True), Figure("GRADE", "Grade: good, doubtful or bad", text=True))
 SCORES = (
     Figure("R2", "Held-out R²"),

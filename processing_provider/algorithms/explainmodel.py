@@ -3,8 +3,8 @@ from __future__ import annotations
 from .. import common
 from .. import model_parameters as shared
 from ..algorithm import Algorithm
-from ..inputs import Column, Number
-from ..layer_inputs import Layer, Source
+from ..inputs import Number
+from ..layer_inputs import Source
 from ..outputs import LayerOutput
 
 
@@ -18,17 +18,7 @@ class ExplainModel(Algorithm):
     section = "Models"
     function = "models.evaluating:explain_model"
     parameters = (
-        Layer(
-            "INPUT",
-            "Features and measurements",
-            "Best of samples that the model has not learnt from.",
-            argument="table",
-        ),
-        shared.MODEL,
-        Column(
-            "TARGET", "Measured trait", "If empty, the column that is called like the model's trait.", optional=True
-        ),
-        *shared.SEASON,
+        *shared.TESTING,
         Number(
             "REPEATS",
             "Shuffles of each",
