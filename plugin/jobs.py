@@ -71,6 +71,24 @@ def in_background(text: str, work: Callable[[], Any], finished: Callable[..., No
     QgsApplication.taskManager().addTask(task)
 
 
+def _context(step: Step) -> QgsProcessingContext:
+    """Steps work on files, so that removing a layer cannot pull it from under one.
+
+    They see the project only to copy a layer, or where the user has assigned a flight its coordinate system.
+    """
+    context, project = QgsProcessingContext(), QgsProject.instance()
+    flights = (
+        layer
+        for layer in project.mapLayers().values()
+        if layer.isValid() and layer.type() in (Qgis.LayerType.Raster, Qgis.LayerType.PointCloud)
+    )
+    if step.algorithm.startswith("native:") or any(layer.crs() != layer.dataProvider().crs() for layer in flights):
+        context.setProject(project)
+    context.setTransformContext(project.transformContext())
+    context.setInvalidGeometryCheck(Qgis.InvalidGeometryCheck.NoCheck)
+    return context
+
+
 class Jobs(QObject):
     changed = pyqtSignal()
     failed = pyqtSignal(str)
@@ -119,9 +137,7 @@ class Jobs(QObject):
         if step is None:
             self._end()
             return
-        context, feedback = QgsProcessingContext(), _Feedback()
-        context.setProject(QgsProject.instance())
-        context.setInvalidGeometryCheck(Qgis.InvalidGeometryCheck.NoCheck)
+        context, feedback = _context(step), _Feedback()
         algorithm = QgsApplication.processingRegistry().algorithmById(
             step.algorithm if ":" in step.algorithm else f"fieldtraits:{step.algorithm}"
         )

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from osgeo import gdal
 from qgis.core import (
     Qgis,
     QgsCoordinateReferenceSystem,
@@ -75,8 +77,10 @@ class Flight(Parameter):
         crs = layer.crs() if layer else QgsCoordinateReferenceSystem()
         assigned = layer is not None and layer.dataProvider() is not None and crs != layer.dataProvider().crs()
         if layer is None and not path.lower().endswith((".las", ".laz", ".hdr")):
-            provider = QgsProviderRegistry.instance().createProvider("gdal", path)
-            crs = provider.crs() if provider else crs
+            with suppress(
+                RuntimeError, AttributeError
+            ):  # The engine says what is wrong with a file that will not open.
+                crs = QgsCoordinateReferenceSystem.fromWkt(gdal.Open(path).GetSpatialRef().ExportToWkt(["FORMAT=WKT2"]))
         if run.flight_crs is None and crs.isValid():
             run.flight_crs = crs.horizontalCrs()
         return {"source": run.reads(path), "crs": wkt(crs) if assigned else ""}

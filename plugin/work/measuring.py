@@ -13,6 +13,7 @@ from ..bench import Workbench
 from ..jobs import Refusal, Script, Step
 from ..state import Flight, State
 from ..words import plain, tr
+from .plots import require_saved
 
 PAIRED_DAYS = 3  # A thermal flight takes its canopy from another that is this near.
 
@@ -50,7 +51,8 @@ def _steps(bench: Workbench, buffer: float) -> dict[str, Step]:
     terrains = [flight for flight in state.flights if flight.kind == "terrain"]
     if len(terrains) > 1:
         raise Refusal(tr("There are several terrain models among the flights. Keep one."))
-    layer = next(iter(bench.layers_of(state.plots)), None) or QgsVectorLayer(state.plots)
+    require_saved(bench)
+    layer = QgsVectorLayer(state.plots)
     plots = _fingerprint(
         layer.crs().toWkt(), [(bytes(f.geometry().asWkb()), [*map(plain, f.attributes())]) for f in layer.getFeatures()]
     )

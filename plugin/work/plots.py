@@ -9,7 +9,7 @@ from qgis.core import QgsCoordinateReferenceSystem, QgsGeometry, QgsPointXY, Qgs
 
 from ...processing_provider.styling import style_outlines
 from ..bench import Workbench
-from ..jobs import Script, Step
+from ..jobs import Refusal, Script, Step
 from ..state import Flight
 from ..words import tr
 from .files import write_shapes
@@ -25,6 +25,11 @@ def plots_layer(bench: Workbench) -> QgsVectorLayer | None:
     return found[0] if found else None
 
 
+def require_saved(bench: Workbench) -> None:
+    if any(layer.isModified() for layer in bench.layers_of(bench.state.plots)):
+        raise Refusal(tr("The plots have unsaved edits. Save or discard them first."))
+
+
 def use(bench: Workbench, path: str, id_field: str = "plot_id") -> None:
     bench.project.removeMapLayers([layer.id() for layer in bench.layers_of(bench.state.plots)])
     bench.state.plots, bench.state.id_field = path, id_field
@@ -33,6 +38,7 @@ def use(bench: Workbench, path: str, id_field: str = "plot_id") -> None:
 
 
 def _rewrite(bench: Workbench, text: str, algorithm: str, id_field: str, **parameters: Any) -> Script:
+    require_saved(bench)
     path = f"{bench.new_stem('plots/plots')}.gpkg"
     yield Step(text, algorithm, {**parameters, "OUTPUT": path})
     use(bench, path, id_field)

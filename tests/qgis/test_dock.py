@@ -7,9 +7,11 @@ from devtools.screen import play
 
 @pytest.mark.parametrize("story", ["whole_trial", "interruptions", "toolbox"])
 def test_on_the_example(story, tmp_path):
-    assert (outcome := play(story, tmp_path)) == "passed", outcome
+    outcome = play(story, tmp_path)
+    assert outcome == "passed", outcome
 
 
 @pytest.mark.parametrize("story", ["soybean", "odd_flights", "batch"])
 def test_on_real_flights(story, real_data, tmp_path):
-    assert (outcome := play(story, tmp_path, real_data)) == "passed", outcome
+    outcome = play(story, tmp_path, real_data)
+    assert outcome == "passed", outcome

@@ -15,7 +15,7 @@ from devtools.headless import Log, run
 from devtools.workspace import ROOT
 from fieldtraits.processing_provider import client
 
-QGIS_SIDE = {"qgis", "processing"}
+QGIS_SIDE = {"qgis", "processing", "osgeo"}
 SHARED = "engine.plots.grid"
 
 
