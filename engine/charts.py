@@ -50,7 +50,7 @@ class Chart:
         title: str = "",
         size: tuple[int, int] = (400, 380),
     ) -> None:
-        self.right, self.bottom = size[0] - 16, size[1] - self.BOTTOM
+        self.right, self.bottom = size[0] - 24, size[1] - self.BOTTOM
         self.svg, self.size, self.keys = _svg(*size, title or f"{y_label} against {x_label}"), size, 0
         self.x_ticks, self.y_ticks = _ticks(x), _ticks(y)
         for tick, at in zip(self.x_ticks, self._x(self.x_ticks)):
