@@ -31,6 +31,11 @@ def pick(column: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.concatenate([column, nulls(column, 1)])[rows]
 
 
+def scatter(column: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The values of the chosen rows, put back among all rows with NULL for the others."""
+    return pick(column, np.where(chosen, np.cumsum(chosen) - 1, -1))
+
+
 def alike(columns: Sequence[np.ndarray]) -> list[np.ndarray]:
     """The columns in one type that holds them all."""
     filled = [column for column in columns if not is_null(column).all()] or columns[:1]

@@ -7,6 +7,7 @@ import shapely
 from rasterio import Affine
 
 from ..engine.clouds.files import is_cloud
+from ..engine.features.season import ANY_DAY
 from ..engine.messages import InputError, count, log, muted
 from ..engine.messages import stage as part_of_bar
 from ..engine.plots.outlines import MAX_PLOTS, shrink
@@ -19,7 +20,6 @@ from .predicting import apply_model, measure_for
 
 USUAL_CELL = 2.0  # m, for a model whose plots had no outlines
 LEAST_SEEN = 0.5
-ANY_DAY = "2000-01-01"  # A map of one flight needs no date, but its files are paired by one.
 FAINT = 70  # the opacity, out of 255, of a cell that is unlike the training data
 
 

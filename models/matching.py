@@ -47,8 +47,7 @@ def _columns(intake: Intake, table: Table) -> dict[str, str]:
 def _with_season(intake: Intake, table: Table, stage: str, gdd: str) -> Table:
     if gdd:
         table = table.without(thermal.RULE).adding({thermal.COLUMN: table.numbers_or_constant(gdd)})
-    rules = set(table.text(thermal.RULE)) - {""} if thermal.RULE in table else set()
-    if intake.gdd_rule and (other := rules - {intake.gdd_rule}):
+    if intake.gdd_rule and (other := thermal.rules_in(table) - {intake.gdd_rule}):
         raise InputError(
             f"The model's thermal time is '{intake.gdd_rule}', but this table's is '{min(other)}'. Compute it again."
         )

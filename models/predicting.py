@@ -9,7 +9,7 @@ from ..engine.features.alike import measure_alike
 from ..engine.messages import InputError, count, log
 from ..engine.messages import stage as part_of_bar
 from ..engine.source import AnySource
-from ..engine.table import Table, pick
+from ..engine.table import Table, scatter
 from .development import development
 from .matching import match
 from .model import Model, load_model
@@ -36,8 +36,7 @@ def apply_model(model: Model, table: Table, sowing: str = "", stage: str = "", g
     columns = model.columns(estimates, found.outside)
     if isinstance(target := model.targets[0], Stage) and np.isfinite(found.inputs.days).all():
         columns |= development(target, target.values(estimates[:, 0]), found.inputs)
-    places = np.where(found.usable, np.cumsum(found.usable) - 1, -1)
-    return found.rows.adding({name: pick(values, places) for name, values in columns.items()})
+    return found.rows.adding({name: scatter(values, found.usable) for name, values in columns.items()})
 
 
 def measure_for(

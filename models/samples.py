@@ -161,11 +161,7 @@ def _intake(table: Table, features: list[str], timeline: Timeline | None, needs:
         raise InputError("No row has both a measurement and features.")
     ways = ways_measured(table.take(np.flatnonzero(has_features(x, features))), features)
     check_consistent(ways)
-    rules = (
-        set(table.text(thermal.RULE)) - {""}
-        if thermal.RULE in table and (timeline or thermal.COLUMN in features)
-        else set()
-    )
+    rules = thermal.rules_in(table) if timeline or thermal.COLUMN in features else set()
     if len(rules) > 1:
         raise InputError(f"Thermal time was not computed alike in all rows: {' and '.join(sorted(rules))}.")
     entries = {name: entry for name, entry in provenance.feature_entries(table).items() if name in features}

@@ -15,7 +15,6 @@ from . import storage
 from .estimators import Mixture, each_trait
 from .importance import shuffles
 from .learners.methods import learners
-from .learners.transforms import View, plain
 from .lesson import Method
 from .model import SIMULATED, Model
 from .reports.training import training_report
@@ -57,11 +56,11 @@ def method_name(method: str) -> str:
     return catalogue("methods")[method]["name"]
 
 
-def simple_methods(recipe: str, view: View = plain) -> dict[str, Method]:
+def simple_methods(recipe: str) -> dict[str, Method]:
     """Those that a recipe offers among the methods that suit any trait."""
     return {
         name: each_trait(learner)
-        for name, learner in learners(view).items()
+        for name, learner in learners().items()
         if recipe in catalogue("methods")[name]["recipes"].split()
     }
 

@@ -42,6 +42,7 @@ MAX_DAYS = Number(
     default=3,
     high=366,
 )
+FEATURE_TABLE = Layer("INPUT", "Feature table", "One row per plot and date.", argument="table")
 FEATURES_OUTPUT = LayerOutput("OUTPUT", "Plot features", "One row per plot and date.")
 
 INDICES = Choice(

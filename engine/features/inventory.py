@@ -11,10 +11,9 @@ from ..rasters.identity import camera_kind, describe_bands, holds_reflectance, o
 from ..source import AnySource, Source, as_source
 from ..table import Table, group_rows, objects
 from .provenance import BETWEEN_FILES
-from .season import files_in, kind_and_date, sort_flights
+from .season import ANY_DAY, files_in, kind_and_date, sort_flights
 
 COLUMNS = ("files", "kind", "sensor", "bands", "units", "problem")
-ANY_DAY = "2000-01-01"
 
 
 def _describe(kind: str, sources: list[Source]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from ..source import Source, date_from_path, parse_day
 from ..table import group_rows
 from .provenance import BETWEEN_FILES
 
+ANY_DAY = "2000-01-01"  # for a flight whose date does not matter, as files are paired by date
 SUFFIXES = (".tif", ".tiff", ".vrt", ".hdr", ".las", ".laz")
 _KINDS = {
     "terrain": r"dtm|terrain|bare ?soil",

@@ -10,7 +10,7 @@ from ..features import provenance
 from ..kernel import thread_count
 from ..messages import InputError, count, listing, log
 from ..rasters.bands import BROAD, Band, column_names, sensor_bands
-from ..table import Table, objects, pick
+from ..table import Table, objects, scatter
 
 NOTE = "PROXY: retrieved from canopy physics, and not checked against samples. Dense canopies are underestimated."
 CANOPIES, NEIGHBOURS = 40_000, 150
@@ -113,7 +113,6 @@ def retrieve_lai(table: Table, *, sensor: str = "auto", max_lai: float = 8, seed
         parts = {"": values[alike].mean(axis=1), "_low": low, "_high": high, "_outside": objects(outside.tolist())}
         columns |= {f"pred_{trait}{ending}": part for ending, part in parts.items()}
     log.warning(NOTE)
-    places = np.where(usable, np.cumsum(usable) - 1, -1)
     return table.adding(
-        {name: pick(c, places) for name, c in columns.items()} | {"pred_lai_note": objects([NOTE] * len(table))}
+        {name: scatter(c, usable) for name, c in columns.items()} | {"pred_lai_note": objects([NOTE] * len(table))}
     )

@@ -30,11 +30,7 @@ def estimate_stage(table: Table, *, crop: str = "maize", file: str | Path | None
     else:
         row = catalogue("stages")[crop]
         codes, degrees = np.array(re.findall(r"(\d+)=(\d+)", row["stages"]), float).T
-        bases = {
-            base
-            for rule in (table.text(thermal.RULE) if thermal.RULE in table else ())
-            for base in re.findall(r"base ([^,]+)", rule)
-        }
+        bases = {base for rule in thermal.rules_in(table) for base in re.findall(r"base ([^,]+)", rule)}
         if other := bases - {row["base"]}:
             raise InputError(
                 f"The stages of {crop.replace('_', ' ')} are for a base of {row['base']} °C, but the thermal time has "

@@ -13,6 +13,11 @@ COLUMN, RULE = "season_gdd", "season_gdd_rule"
 LONGEST_FILLED = 3  # days in a row
 
 
+def rules_in(table: Table) -> set[str]:
+    """The ways in which the table's thermal time was computed, as far as it says."""
+    return set(table.text(RULE)) - {""} if RULE in table else set()
+
+
 def start_dates(table: Table, start: str) -> np.ndarray:
     """Each row's date from a column of that name, or the one date given."""
     return table.dates(start) if start in table else np.full(len(table), parse_day(start), "datetime64[D]")

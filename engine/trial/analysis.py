@@ -58,9 +58,10 @@ def _once_per_plot(table: Table, traits: Sequence[str]) -> Table:
         "the table",
         "Each plot may have one row per date.",
     )
-    if len(set(table.plot_keys())) < len(table) and all(name in one_row_per_plot(table) for name in traits):
-        return one_row_per_plot(table)
-    return table
+    if len(set(table.plot_keys())) == len(table):
+        return table
+    plots = one_row_per_plot(table)
+    return plots if all(name in plots for name in traits) else table
 
 
 def analyse_trial(

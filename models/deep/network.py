@@ -99,7 +99,8 @@ def _with_history(x: np.ndarray, inputs: Inputs) -> np.ndarray:
 
 def stopping_rows(lesson: Lesson) -> np.ndarray:
     """The groups that a network does not learn from: they say when it should stop."""
-    return lesson.folds() == lesson.folds().max()
+    folds = lesson.folds()
+    return folds == folds.max()
 
 
 def train_network(

@@ -48,10 +48,9 @@ class Blend(Predictor):
     names: list[str]
     parts: list[Predictor]
     weights: np.ndarray
-    intercept: float = 0.0
 
     def predict(self, x: np.ndarray) -> np.ndarray:
-        return np.column_stack([part.predict(x) for part in self.parts]) @ self.weights + self.intercept
+        return np.column_stack([part.predict(x) for part in self.parts]) @ self.weights
 
 
 @dataclass

@@ -58,7 +58,8 @@ def _chosen(data: Data, columns: np.ndarray, search: str) -> np.ndarray:
 
 def _network(lesson: Lesson, *, search: str, schedule: Schedule, architecture: str = "gd_lnc", **parts: bool) -> Learnt:
     """The bands are chosen without the rows that stop the training, so that those judge the network fairly."""
-    data = lesson.take(~stopping_rows(lesson)).data(lesson.y[~stopping_rows(lesson), 0])
+    learning = ~stopping_rows(lesson)
+    data = lesson.take(learning).data(lesson.y[learning, 0])
     stage = _stage_column(lesson.names)
     spectrum = [columns for columns, _ in spectra_in(data.names)]
     broad = [i for i, name in enumerate(data.names) if name.startswith("band_")] or [

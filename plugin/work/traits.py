@@ -19,7 +19,6 @@ class Trait(NamedTuple):
     algorithm: str
     columns: str
     """A pattern for the names of its measurements."""
-    unit: str = ""
     proxy: str = ""
     at_harvest: bool = False
 
@@ -27,7 +26,7 @@ class Trait(NamedTuple):
 def known_traits() -> dict[str, Trait]:
     """By the recipe's name."""
     return {
-        "lai": Trait(tr("Leaf area index"), "trainlai", r"g?lai\b.*", "m²/m²", "retrievelai"),
+        "lai": Trait(tr("Leaf area index"), "trainlai", r"g?lai\b.*", proxy="retrievelai"),
         "nitrogen": Trait(tr("Leaf nitrogen"), "trainnitrogen", r"lnc|leaf_n.*|n_.*", proxy="nitrogenstatus"),
         "phenology": Trait(tr("Growth stage"), "trainphenology", r".*(bbch|zadoks|stage).*", proxy="estimatestage"),
         "silage": Trait(

@@ -3,7 +3,7 @@ from __future__ import annotations
 from .. import common
 from ..algorithm import Algorithm
 from ..inputs import Number, Text
-from ..layer_inputs import Layer, Source
+from ..layer_inputs import Source
 from ..outputs import LayerOutput
 
 
@@ -19,7 +19,7 @@ class JoinMeasurements(Algorithm):
     section = "Models"
     function = "engine.sheets.measurements:join_measurements"
     parameters = (
-        Layer("INPUT", "Feature table", "One row per plot and date.", argument="table"),
+        common.FEATURE_TABLE,
         common.table_file("Measurements", "With a column of plot ids."),
         common.FILE_ID,
         common.FILE_DATE,

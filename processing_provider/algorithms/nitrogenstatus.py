@@ -1,8 +1,9 @@
 from __future__ import annotations
 
+from .. import common
 from ..algorithm import Algorithm
 from ..inputs import Column, Text
-from ..layer_inputs import Layer, Source
+from ..layer_inputs import Source
 from ..outputs import LayerOutput
 
 
@@ -17,7 +18,7 @@ class NitrogenStatus(Algorithm):
     section = "Models"
     function = "engine.proxies.nitrogen:nitrogen_status"
     parameters = (
-        Layer("INPUT", "Feature table", "One row per plot and date.", argument="table"),
+        common.FEATURE_TABLE,
         Column(
             "REFERENCE_FIELD",
             "Column that marks the well-fed plots",

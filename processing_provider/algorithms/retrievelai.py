@@ -4,7 +4,7 @@ from ...resources import catalogue
 from .. import common
 from ..algorithm import Algorithm
 from ..inputs import Choice, Number
-from ..layer_inputs import Layer, Source
+from ..layer_inputs import Source
 from ..outputs import LayerOutput
 
 
@@ -22,7 +22,7 @@ class RetrieveLai(Algorithm):
     section = "Models"
     function = "engine.proxies.lai:retrieve_lai"
     parameters = (
-        Layer("INPUT", "Feature table", "One row per plot and date.", argument="table"),
+        common.FEATURE_TABLE,
         Choice(
             "SENSOR",
             "Camera",

@@ -1,8 +1,9 @@
 from __future__ import annotations
 
+from .. import common
 from ..algorithm import Algorithm
 from ..inputs import Column, Text
-from ..layer_inputs import Layer, Source
+from ..layer_inputs import Source
 from ..outputs import LayerOutput
 
 
@@ -18,7 +19,7 @@ class SeasonCurves(Algorithm):
     section = "Season"
     function = "engine.season.curves:season_curves"
     parameters = (
-        Layer("INPUT", "Feature table", "One row per plot and date.", argument="table"),
+        common.FEATURE_TABLE,
         Column(
             "FEATURES",
             "Features",

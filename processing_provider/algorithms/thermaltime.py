@@ -3,7 +3,7 @@ from __future__ import annotations
 from .. import common
 from ..algorithm import Algorithm
 from ..inputs import Choice, Number, Text
-from ..layer_inputs import Layer, Source
+from ..layer_inputs import Source
 from ..outputs import LayerOutput
 
 
@@ -18,7 +18,7 @@ class ThermalTime(Algorithm):
     section = "Season"
     function = "engine.season.thermal:thermal_time"
     parameters = (
-        Layer("INPUT", "Feature table", "One row per plot and date.", argument="table"),
+        common.FEATURE_TABLE,
         common.table_file("Weather", "As the station exported it."),
         Text("START", "Sowing date", "Such as 2024-05-02, or the name of a column.", optional=False),
         Number("BASE", "Base temperature (°C)", "10 for maize, 0 for wheat.", low=-10, high=30, default=10),
